@@ -1,0 +1,1 @@
+"""From pixels to the vectors and maps that trackers compare."""

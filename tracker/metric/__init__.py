@@ -1,0 +1,1 @@
+"""Metric learners. They know nothing about tracking."""

@@ -1,0 +1,1 @@
+"""Trackers for several targets at once."""

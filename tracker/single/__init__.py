@@ -1,0 +1,1 @@
+"""Trackers for one target."""
