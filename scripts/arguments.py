@@ -1,0 +1,60 @@
+"""Options that several commands share, and their parsers."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+
+from sketchtrack.box import Box, finite_numbers
+
+Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed and frames give the same boxes.")]
+TrackerName = Annotated[str, typer.Option("--tracker", metavar="NAME", help="default, fast, or another tracker.")]
+TrackerOptions = Annotated[
+    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="A tracker's option. May be repeated.")
+]
+Boxes = Annotated[
+    list[str] | None,
+    typer.Option("--box", metavar="X,Y,W,H", help="A target, in pixels from 0. Repeat it for several targets."),
+]
+Fps = Annotated[
+    float | None, typer.Option("--fps", help="Frame rate of a folder of images. By default its stated rate, or 30.")
+]
+
+
+def parse_options(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """`key=value` texts as keyword arguments. Numbers, true, false, none and JSON lists are converted."""
+    options = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        key = key.replace("-", "_")
+        if not equals or not key.isidentifier():
+            raise ValueError(f"--option takes KEY=VALUE, not {pair!r}")
+        if key in ("name", "seed"):
+            raise ValueError(f"{key!r} is not an option of a tracker; use --tracker and --seed")
+        options[key] = _value(text)
+    return options
+
+
+def parse_box(text: str) -> Box:
+    """`x,y,w,h`, also with spaces or semicolons, or in brackets as Python prints it."""
+    inner = text.strip().strip("()[]").strip()
+    parts = inner.replace(",", ".").split(";") if ";" in inner else re.split(r"\s*,\s*|\s+", inner)
+    numbers = finite_numbers(parts, 4)
+    if numbers is None:
+        raise ValueError(f"--box takes four numbers x,y,w,h, not {text!r}")
+    return Box(*numbers)
+
+
+def _value(text: str) -> Any:
+    words = {"true": True, "false": False, "none": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for convert in (int, float, json.loads):
+        try:
+            return convert(text)
+        except (ValueError, RecursionError):
+            continue
+    return text

@@ -1,0 +1,31 @@
+"""What commands say to the user. Everything goes to standard error, so that standard output can be piped."""
+
+import sys
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    """One plain line, above any progress bar."""
+    if console.is_terminal:
+        console.print(message)
+    else:
+        print(message, file=sys.stderr, flush=True)
+
+
+def progress_bar() -> Progress:
+    """`with progress_bar() as bar: for item in bar.track(items, description="...")`. Silent unless on a terminal."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    )

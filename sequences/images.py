@@ -1,0 +1,78 @@
+"""Folders of images as frames."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sketchtrack.sequences.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
+
+MAX_IMAGE_BYTES = 2**30
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2"}
+)
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 2 before 10, whatever the case."""
+    parts = re.split(r"([0-9]+)", unicodedata.normalize("NFC", name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The folder's images in natural order, without hidden files and other clutter."""
+    paths = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith((".", "~$")) and not path.is_dir()
+    ]
+    return sorted(paths, key=lambda path: (natural_key(path.stem), path.suffix))
+
+
+def read_image(path: Path) -> np.ndarray:
+    """An upright grey or BGR image, at the depth that it was stored with."""
+    if path.stat().st_size > MAX_IMAGE_BYTES:
+        raise ValueError(f"{path} is past the limit of {MAX_IMAGE_BYTES >> 20} MB for an image")
+    content = np.frombuffer(path.read_bytes(), np.uint8)  # imread cannot open every Unicode path on Windows
+    try:
+        image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise ValueError(f"{path} cannot be decoded as an image")
+    check_frame_size(path, image.shape[1], image.shape[0])
+    is_trackable = image.dtype in (np.uint8, np.uint16) or image.dtype.kind == "f"
+    return image if is_trackable else image.astype(np.float32)
+
+
+class ImageFiles(Recording):
+    """Frame n is `paths[n]`. A damaged image leaves a gap and a warning."""
+
+    def __init__(self, paths: Sequence[Path], fps: float | None = None, name: str | None = None) -> None:
+        self.paths = list(paths)
+        self.name = name or (str(self.paths[0].parent) if self.paths else "the folder")
+        self.fps = fps or DEFAULT_FPS
+        self.count = len(self.paths)
+        first = next(self.frames(), None)
+        if first is None:
+            raise ValueError(f"{self.name} holds no image that can be read")
+        self.height, self.width = first.image.shape[:2]
+
+    def frame(self, number: int) -> Frame | None:
+        if not 0 <= number < len(self.paths):
+            return None
+        try:
+            return Frame(number, number / self.fps, read_image(self.paths[number]))
+        except (ValueError, OSError) as fault:
+            warnings.warn(f"skipped frame {number}: {fault}", SourceWarning, stacklevel=1)
+            return None
+
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        return (frame for frame in map(self.frame, range(start, len(self.paths))) if frame is not None)
+
+    def close(self) -> None:
+        """No file stays open between frames."""

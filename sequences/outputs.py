@@ -1,0 +1,78 @@
+"""Writing files without losing any."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sketchtrack.sequences.number_text import is_number
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = (), force: bool = False) -> None:
+    """Refuse, before any work, outputs that are inputs, clash, cannot be written, or exist without `force`."""
+    wanted = [path for path in outputs if path is not None]
+    protected = {_identity(path) for path in inputs if path is not None}
+    seen = set()
+    for path in wanted:
+        identity = _identity(path)
+        if identity in protected:
+            raise ValueError(f"{path} is an input, and is never replaced; choose another output")
+        if identity in seen:
+            raise ValueError(f"two outputs would both be written to {path}")
+        seen.add(identity)
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder; give the name of a file")
+        if path.is_file() and not force:
+            raise ValueError(f"{path} exists already; add --force to replace it")
+        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if nearest != path and not nearest.is_dir():
+            raise ValueError(f"cannot write {path}: {nearest} is not a folder")
+        if not os.access(nearest, os.W_OK):
+            raise ValueError(f"cannot write {path}: no permission to change {nearest}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary path with the same suffix, which becomes `path` in one step if the block succeeds."""
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+        yield path
+        return
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.stem[:40]}.{secrets.token_hex(4)}{target.suffix}")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as fault:
+        if fault.errno and fault.filename in (None, str(draft)):
+            fault.filename = str(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Whatever happens, `path` holds either its old content or all of the new. Text is written as UTF-8."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def text_cell(text: str) -> str:
+    """A user's text for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula and not is_number(text) else text
+
+
+def _identity(path: Path) -> object:
+    """Equal for two names of one file, through links and case-blind file systems too."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

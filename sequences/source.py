@@ -1,0 +1,65 @@
+"""What all sources of frames have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from types import TracebackType
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sketchtrack.limits import MAX_FRAME_SIDE
+
+DEFAULT_FPS = 30.0
+
+
+class Frame(NamedTuple):
+    number: int  # the source's own index, from 0
+    time: float  # seconds since the source's first frame
+    image: np.ndarray
+
+
+class SourceWarning(UserWarning):
+    """A damaged or interrupted source, from which reading goes on as far as it can."""
+
+
+class Source(ABC):
+    """Frames in order. Use it in a `with` block, from one thread at a time."""
+
+    name: str  # safe to print and store
+    width: int
+    height: int
+    fps: float
+    count: int | None  # None if unknown; a video file's header may be wrong, and is corrected on reaching the end
+
+    @abstractmethod
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        """The frames from number `start` on. Numbers may have gaps."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the file or device."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, fault: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+
+class Recording(Source):
+    """A source that can be read in any order."""
+
+    @abstractmethod
+    def frame(self, number: int) -> Frame | None:
+        """Exactly the frame that reading in order gives, or None if it is damaged or past the end."""
+
+
+def stated_rate(fps: float | None) -> float | None:
+    """A frame rate, or None for the 0, -1, NaN and clock rates that OpenCV gives when it knows none."""
+    return float(fps) if fps is not None and math.isfinite(fps) and 0 < fps < 90_000 else None
+
+
+def check_frame_size(name: object, width: float, height: float) -> None:
+    if max(width, height) > MAX_FRAME_SIDE:
+        raise ValueError(f"{name} is {width:.0f}x{height:.0f}, past the limit of {MAX_FRAME_SIDE} pixels a side")
