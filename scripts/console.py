@@ -29,3 +29,10 @@ def progress_bar() -> Progress:
         refresh_per_second=4,
         disable=not console.is_terminal,
     )
+
+
+def describe(fault: BaseException) -> str:
+    """An exception in a user's words, without error numbers."""
+    if isinstance(fault, OSError) and fault.strerror:
+        return f"{fault.filename}: {fault.strerror}" if fault.filename else fault.strerror
+    return "out of memory" if isinstance(fault, MemoryError) else str(fault)
