@@ -35,6 +35,16 @@ class Learner(ABC):
     def _learn(self, differences: np.ndarray, similar: np.ndarray) -> None: ...
 
 
+class Euclidean(Learner):
+    """The baseline, which learns nothing."""
+
+    def __init__(self, dims: int, dtype: DTypeLike = np.float64) -> None:
+        self.matrix = np.eye(dims, dtype=dtype)
+
+    def _learn(self, differences: np.ndarray, similar: np.ndarray) -> None:
+        pass
+
+
 class Pola(Learner):
     """Shalev-Shwartz, Singer and Ng 2004. M starts at zero, so all distances tie until a dissimilar pair is seen."""
 
