@@ -32,9 +32,10 @@ def ring(inner: float, outer: float, step: int = 1) -> np.ndarray:
 
 POSITIVES, NEGATIVES, CANDIDATES = ring(0, 4), ring(8, 30), ring(0, 20, step=4)
 REFINEMENTS = ring(0, 2.9)  # fills the lattice cell round the best candidate
-_REACH = 20 + 2 + 30
+_NO_SHIFT = np.zeros(2)
+_REACH = 20 + 2 + 30  # the furthest candidate, refinement and negative, end to end
 _TARGET, _BACKGROUND = 0, 1
-_LOST_BELOW = 0.3
+_LOST_BELOW = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,15 @@ class PaperSettings:
     sketch_length: int = 20
     centres: str = "sketched"
     forgetting: float = 0.0  # the share of each centre's memory that a new sample of its class takes away
-    cells: int = 12  # along each side of a patch
-    positives: int = 16  # samples a frame
-    negatives: int = 32
+    cells: int = 6  # along each side of a patch
+    positives: int = 8  # samples a frame
+    negatives: int = 8
 
     def __post_init__(self) -> None:
         check_sketch_length(self.sketch_length)
         check_choice("centres", self.centres, CENTRES)
         check_number("forgetting", self.forgetting, 0, 0.5)
-        check_integer("cells", self.cells, 2, 32)
+        check_integer("cells", self.cells, 2, 16)
         check_integer("positives", self.positives, 2, len(POSITIVES))
         check_integer("negatives", self.negatives, 1, len(NEGATIVES))
 
@@ -70,37 +71,45 @@ class PaperTracker:
     def init(self, frame: np.ndarray, box: BoxLike) -> None:
         frame_format = FrameFormat.of(frame)
         box = checked_box(box, frame_format.width, frame_format.height)
+        settings = self.settings
         self._format = frame_format
         self._random = np.random.default_rng(self._seed)
-        self._metric: SketchMetric | None = None
-        self._take(frame_format.read(frame), box)
+        window = self._move_to(frame_format.read(frame), box)
+        self._first_view = self._given_view
+        patches, classes = self._sample(window, _NO_SHIFT)
+        learner = create_learner(self._learner, patches) if self._learner else Euclidean(patches.shape[1], np.float32)
+        self._metric = SketchMetric(learner, settings.sketch_length, settings.centres, settings.forgetting, self._seed)
+        self._learn(patches, classes)
 
     def update(self, frame: np.ndarray, hint: tuple[float, float] | None = None) -> Estimate:
         pixels = self._read(frame)
-        origin = self._centre if hint is None else finite_numbers(hint, 2)
-        if origin is None:
+        expected = self._centre if hint is None else finite_numbers(hint, 2)
+        if expected is None:
             raise ValueError(f"a hint is two finite numbers x, y, not {hint!r}")
-        self._searched = self._centre if hint is None else np.clip(origin, 0, (pixels.width, pixels.height))
+        self._searched = self._within_frame(np.asarray(expected), pixels)
         window = PatchWindow(pixels, self._searched, self._size, _REACH)
 
-        shift, _ = self._best(window, CANDIDATES)
-        shift, patch = self._best(window, shift + REFINEMENTS)
-        confidence = self._likeness(patch)
+        shift, _ = self._best(window, CANDIDATES, pixels)
+        shift, patch = self._best(window, shift + REFINEMENTS, pixels)
         self._centre = self._searched + shift
-        self._learn(window, shift)
-        return Estimate(Box.around(*self._centre, *self._size), confidence, confidence < _LOST_BELOW)
+        self._learn(*self._sample(window, shift))
+
+        # The centres and the metric drift with the box, so only views that a person gave can tell that it has drifted.
+        confidence = min(max(float(patch @ self._first_view), float(patch @ self._given_view), 0.0), 1.0)
+        return Estimate(Box.around(self._centre[0], self._centre[1], *self._size), confidence, confidence < _LOST_BELOW)
 
     def correct(self, frame: np.ndarray, box: BoxLike) -> None:
         pixels = self._read(frame)
-        self._take(pixels, checked_box(box, pixels.width, pixels.height))
+        window = self._move_to(pixels, checked_box(box, pixels.width, pixels.height))
+        self._learn(*self._sample(window, _NO_SHIFT))
 
     def inspect(self) -> Inspection:
         if self._format is None:
             return Inspection()
         target, background = (patch_image(centre.vector) for centre in self._metric.centres)
         return Inspection(
-            positives=self._boxes(self._centre + self._samples[: self.settings.positives]),
-            negatives=self._boxes(self._centre + self._samples[self.settings.positives :]),
+            positives=self._boxes(self._centre + self._sampled[: self.settings.positives]),
+            negatives=self._boxes(self._centre + self._sampled[self.settings.positives :]),
             candidates=self._boxes(self._searched + CANDIDATES),
             centres={"target": target, "background": background},
         )
@@ -110,50 +119,41 @@ class PaperTracker:
             raise ValueError("call init(frame, box) first")
         return self._format.read(frame)
 
-    def _take(self, pixels: Pixels, box: Box) -> None:
+    def _move_to(self, pixels: Pixels, box: Box) -> PatchWindow:
         self._centre = self._searched = np.array(box.centre)
         self._size = (box.w, box.h)
-        self._learn(PatchWindow(pixels, self._centre, self._size, _REACH), np.zeros(2))
+        window = PatchWindow(pixels, self._centre, self._size, _REACH)
+        self._given_view = window.describe(_NO_SHIFT[None], self.settings.cells)[0]
+        return window
 
-    def _best(self, window: PatchWindow, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _within_frame(self, centres: np.ndarray, pixels: Pixels) -> np.ndarray:
+        """The nearest centres at which the box keeps a pixel, or all that it has, inside the frame."""
+        overhang = np.divide(self._size, 2) - np.minimum(self._size, 1)
+        return np.minimum(np.maximum(centres, -overhang), np.add((pixels.width, pixels.height), overhang))
+
+    def _best(self, window: PatchWindow, shifts: np.ndarray, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         """The shift, and its patch, that is nearest the target's centre and furthest from the background's."""
+        shifts = self._within_frame(self._searched + shifts, pixels) - self._searched
         patches = window.describe(shifts, self.settings.cells)
-        margins = self._metric.margins(patches, _TARGET, _BACKGROUND)
-        # A box may overhang the frame but not wander off: past the border there is nothing new to see.
-        centres = self._searched + shifts
-        inside = ((centres >= 0) & (centres <= (self._format.width, self._format.height))).all(1)
-        best = np.where(inside, margins, -np.inf).argmax()
+        best = self._metric.margins(patches, _TARGET, _BACKGROUND).argmax()
         return shifts[best], patches[best]
 
-    def _likeness(self, patch: np.ndarray) -> float:
-        """The correlation with the target's centre. Learned margins have no scale that holds from video to video."""
-        centre = self._metric.centres[_TARGET].vector
-        return min(max(float(patch @ centre) / max(float(np.linalg.norm(centre)), 1e-9), 0.0), 1.0)
-
-    def _learn(self, window: PatchWindow, shift: np.ndarray) -> None:
+    def _sample(self, window: PatchWindow, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Patches round the box at `shift` in the window, and their classes."""
         settings, random = self.settings, self._random
-        self._samples = np.concatenate(
-            (
-                POSITIVES[random.choice(len(POSITIVES), settings.positives, replace=False)],
-                NEGATIVES[random.choice(len(NEGATIVES), settings.negatives, replace=False)],
-            )
-        )
-        order = random.permutation(len(self._samples))  # online rules favour what they saw last
-        patches = window.describe(shift + self._samples[order], settings.cells)
+        positives = POSITIVES[random.choice(len(POSITIVES), settings.positives, replace=False)]
+        negatives = NEGATIVES[random.choice(len(NEGATIVES), settings.negatives, replace=False)]
+        self._sampled = np.concatenate((positives, negatives))
+        order = random.permutation(len(self._sampled))  # online rules favour what they saw last
         classes = np.where(order < settings.positives, _TARGET, _BACKGROUND)
-        if self._metric is None:
-            learner = (
-                create_learner(self._learner, patches) if self._learner else Euclidean(patches.shape[1], np.float32)
-            )
-            self._metric = SketchMetric(
-                learner, settings.sketch_length, settings.centres, settings.forgetting, self._seed
-            )
+        return window.describe(shift + self._sampled[order], settings.cells), classes
+
+    def _learn(self, patches: np.ndarray, classes: np.ndarray) -> None:
         if self._against_centres:
             self._metric.learn(patches, classes)
         else:
             self._metric.sketch(patches, classes)
-            if self._learner:
-                learn_from_pairs(self._metric.learner, patches, classes, 2 * len(patches), random)
+            learn_from_pairs(self._metric.learner, patches, classes, 2 * len(patches), self._random)
 
     def _boxes(self, centres: np.ndarray) -> np.ndarray:
         return np.hstack((centres - np.divide(self._size, 2), np.broadcast_to(self._size, centres.shape)))
