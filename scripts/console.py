@@ -5,11 +5,14 @@ import sys
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from sketchtrack.sequences.urls import masked_text
+
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    """One plain line, above any progress bar."""
+    """One plain line, above any progress bar, and without the passwords of URLs."""
+    message = masked_text(message)
     if console.is_terminal:
         console.print(message)
     else:

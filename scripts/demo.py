@@ -1,3 +1,117 @@
+"""`sketchtrack demo`: track a built-in clip, with no download, camera or display needed."""
+
+import shlex
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
 import typer
 
+from sketchtrack.box import Box
+from sketchtrack.cli.arguments import Force, Seed, TrackerName
+from sketchtrack.cli.console import progress_bar
+from sketchtrack.cli.display import display_problem
+from sketchtrack.cli.draw import Overlay, draw_label
+from sketchtrack.cli.following import follow, new_targets
+from sketchtrack.cli.track_summary import Summary
+from sketchtrack.options import check_choice
+from sketchtrack.sequences.outputs import check_outputs
+from sketchtrack.sequences.sequence import Sequence
+from sketchtrack.sequences.sidecar import TrackInfo, read_info, sidecar_path
+from sketchtrack.sequences.starts import Start
+from sketchtrack.sequences.synthetic import daylight_clip, dusk_clip
+from sketchtrack.sequences.tracks import TrackWriter
+from sketchtrack.sequences.video_writer import VideoWriter
+
 app = typer.Typer()
+
+_SCENES = {"daylight": daylight_clip, "dusk": dusk_clip}
+_TITLE = "sketchtrack demo"
+
+
+@app.command("demo")
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")] = Path("sketchtrack-demo"),
+    scene: Annotated[
+        str, typer.Option(metavar="NAME", help="daylight: one target and an occlusion. dusk: three, in poor light.")
+    ] = "daylight",
+    window: Annotated[bool, typer.Option(help="Show it, where there is a display.")] = True,
+    tracker: TrackerName = "default",
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Track a built-in clip, and write a track file and a video."""
+    check_choice("--scene", scene, _SCENES)
+    clip = _SCENES[scene]()
+    starts = [Start(0, target, Box(*box)) for target, box in enumerate(clip.truth[0].round().tolist(), 1)]
+    targets = new_targets(tracker, seed, {}, several=len(starts) > 1)
+    tracks, video, raw = (out / f"{scene}{ending}" for ending in (".csv", ".mp4", "-raw.mp4"))
+    check_outputs([tracks, sidecar_path(tracks), video, raw], force=force or _made_from(tracks, clip.name))
+
+    summary = Summary({start.id: Sequence(scene, raw, clip.truth[:, start.id - 1], raw) for start in starts})
+    overlay = Overlay()
+    with ExitStack() as stack:
+        info = TrackInfo.of(clip, tracker=tracker, seed=seed, starts=starts)
+        writer = stack.enter_context(closing(TrackWriter(tracks, info)))
+        drawn, plain = (
+            stack.enter_context(closing(VideoWriter(path, clip.width, clip.height, clip.fps))) for path in (video, raw)
+        )
+        screen = stack.enter_context(closing(_Screen(clip.fps, enabled=window and display_problem() is None)))
+        bar = stack.enter_context(progress_bar())
+        for frame, rows in bar.track(follow(clip.frames(), targets, starts), clip.count, description="Tracking"):
+            writer.write(rows)
+            summary.count(frame.number)
+            summary.add(rows)
+            canvas = overlay.draw(frame.image, rows)
+            drawn.write(canvas)
+            plain.write(frame.image)
+            screen.show(canvas)
+
+    print("\n".join(summary.lines()))
+    print(f"Wrote {tracks} and {video}.")
+    boxes = " ".join(f"--box {','.join(f'{value:g}' for value in start.box)}" for start in starts)
+    print(f"Your own video works the same way: sketchtrack track {shlex.quote(str(raw))} {boxes} --video out.mp4")
+    if scene == "daylight":
+        print("For three targets in poor light: sketchtrack demo --scene dusk")
+
+
+def _made_from(tracks: Path, clip_name: str) -> bool:
+    """Whether the files there are an earlier demo's, which may be replaced unasked."""
+    with suppress(ValueError):
+        info = read_info(tracks)
+        return info is not None and info.source == clip_name
+    return False
+
+
+class _Screen:
+    """Shows frames at the clip's own rate. Once it is closed, the demo finishes at full speed."""
+
+    def __init__(self, fps: float, enabled: bool) -> None:
+        self._interval, self._enabled, self._shown_at = 1 / fps, enabled, 0.0
+
+    def show(self, canvas: np.ndarray) -> None:
+        if not self._enabled:
+            return
+        if not self._shown_at:
+            cv2.namedWindow(_TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
+        draw_label(canvas, "q closes this window", (0, len(canvas)))
+        cv2.imshow(_TITLE, canvas)
+        key = cv2.waitKey(max(1, round((self._shown_at + self._interval - time.perf_counter()) * 1000)))
+        self._shown_at = time.perf_counter()
+        if key in (ord("q"), ord("Q"), 27) or self._was_closed():
+            self.close()
+
+    def close(self) -> None:
+        if self._enabled and self._shown_at:
+            cv2.destroyAllWindows()
+            cv2.waitKey(1)
+        self._enabled = False
+
+    def _was_closed(self) -> bool:
+        try:
+            return cv2.getWindowProperty(_TITLE, cv2.WND_PROP_VISIBLE) == 0  # -1 where a backend cannot tell
+        except cv2.error:
+            return True

@@ -1,10 +1,12 @@
 """The `sketchtrack` program: runs a command, and turns what goes wrong into one plain line."""
 
+import io
 import os
 import signal
 import sys
+import threading
 import warnings
-from typing import NoReturn
+from collections.abc import Callable
 
 from numba.core import event
 
@@ -31,41 +33,51 @@ class _CompileNotice(event.Listener):
 
 
 def main() -> None:
-    # The decoders' own complaints repeat ours, and quote stream URLs with their passwords. Workers inherit these.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not fail a finished run
     event.register("numba:compile", _CompileNotice())
     for name in ("SIGTERM", "SIGHUP"):  # so that outputs are closed as they are on Ctrl-C
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    status = _run()
+    if any(thread.name == "sketchtrack reader" for thread in threading.enumerate()):  # a stalled LiveSource
+        sys.stdout.flush()
+        os._exit(status)  # a thread that leaves OpenCV while Python shuts down aborts the process
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
-        _run()
+        return _load()(prog_name="sketchtrack", standalone_mode=False) or 0
     except KeyboardInterrupt:
-        sys.exit(130)
+        return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-        sys.exit(1)
+        return 1
     except (ValueError, OSError, MemoryError) as fault:
         if os.environ.get("SKETCHTRACK_DEBUG"):
             raise
-        _fail(describe(fault))
+        say(f"error: {describe(fault)}")
+        return 1
+    except Exception as fault:
+        if not hasattr(fault, "format_message"):  # a usage error; where its class lives depends on typer's version
+            raise
+        message = fault.format_message()
+        say(message if message.startswith("Usage:") else f"error: {message} (--help lists the options)")
+        return 2
 
 
-def _run() -> None:
+def _load() -> Callable[..., int | None]:
+    """The commands, loaded late so that an OpenCV that cannot start is one line too."""
     try:
-        import cv2
+        from sketchtrack.sequences.source import silence_opencv
     except ImportError as fault:
-        _fail(
-            _NO_LIBGL.format(str(fault).split(":")[0]) if ".so" in str(fault) else f"OpenCV cannot be loaded: {fault}"
-        )
-    if os.environ["OPENCV_LOG_LEVEL"] == "SILENT":  # it is read only once, and cv2 may have been loaded already
-        getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+        if ".so" in str(fault):
+            raise OSError(_NO_LIBGL.format(str(fault).split(":")[0])) from None
+        raise OSError(f"OpenCV cannot be loaded: {fault}") from None
+    if not os.environ.get("SKETCHTRACK_DEBUG"):
+        silence_opencv()  # its complaints repeat ours
     from sketchtrack.cli.commands import app
 
-    app(prog_name="sketchtrack")
-
-
-def _fail(message: str) -> NoReturn:
-    say(f"error: {message}")
-    sys.exit(1)
+    return app

@@ -1,20 +1,21 @@
-"""Folders of images as frames."""
+"""Folders and stacks of images as frames."""
 
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
+from sketchtrack.sequences.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size, opencv_name
 
 MAX_IMAGE_BYTES = 2**30
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2"}
 )
+_AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # but upright, and without transparency
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -39,14 +40,12 @@ def read_image(path: Path) -> np.ndarray:
         raise ValueError(f"{path} is past the limit of {MAX_IMAGE_BYTES >> 20} MB for an image")
     content = np.frombuffer(path.read_bytes(), np.uint8)  # imread cannot open every Unicode path on Windows
     try:
-        image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        image = cv2.imdecode(content, _AS_STORED)
     except cv2.error:
         image = None
     if image is None:
         raise ValueError(f"{path} cannot be decoded as an image")
-    check_frame_size(path, image.shape[1], image.shape[0])
-    is_trackable = image.dtype in (np.uint8, np.uint16) or image.dtype.kind == "f"
-    return image if is_trackable else image.astype(np.float32)
+    return _trackable(image, path)
 
 
 class ImageFiles(Recording):
@@ -71,8 +70,31 @@ class ImageFiles(Recording):
             warnings.warn(f"skipped frame {number}: {fault}", SourceWarning, stacklevel=1)
             return None
 
-    def frames(self, start: int = 0) -> Iterator[Frame]:
-        return (frame for frame in map(self.frame, range(start, len(self.paths))) if frame is not None)
 
-    def close(self) -> None:
-        """No file stays open between frames."""
+class TiffStack(Recording):
+    """The pages of one TIFF file, as microscopes write them."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.name, self._file, self.fps = str(path), opencv_name(path), fps or DEFAULT_FPS
+        self.count = self._pages = cv2.imcount(self._file)
+        first = self.frame(0)
+        if first is None:
+            raise ValueError(f"{path} cannot be decoded as a TIFF stack")
+        self.height, self.width = first.image.shape[:2]
+
+    def frame(self, number: int) -> Frame | None:
+        if not 0 <= number < self._pages:
+            return None
+        try:
+            pages = cv2.imreadmulti(self._file, number, 1, flags=_AS_STORED)[1]
+        except cv2.error:
+            pages = ()
+        if not pages:
+            warnings.warn(f"skipped frame {number}: {self.name} is damaged there", SourceWarning, stacklevel=1)
+            return None
+        return Frame(number, number / self.fps, _trackable(pages[0], self.name))
+
+
+def _trackable(image: np.ndarray, name: object) -> np.ndarray:
+    check_frame_size(name, image.shape[1], image.shape[0])
+    return image if image.dtype in (np.uint8, np.uint16) or image.dtype.kind == "f" else image.astype(np.float32)

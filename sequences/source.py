@@ -1,11 +1,14 @@
 """What all sources of frames have in common."""
 
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from types import TracebackType
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from sketchtrack.limits import MAX_FRAME_SIDE
@@ -36,8 +39,7 @@ class Source(ABC):
     def frames(self, start: int = 0) -> Iterator[Frame]:
         """The frames from number `start` on. Numbers may have gaps."""
 
-    @abstractmethod
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 (most recordings hold nothing open)
         """Release the file or device."""
 
     def __enter__(self) -> Self:
@@ -54,6 +56,9 @@ class Recording(Source):
     def frame(self, number: int) -> Frame | None:
         """Exactly the frame that reading in order gives, or None if it is damaged or past the end."""
 
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        return (frame for frame in map(self.frame, range(start, self.count or 0)) if frame is not None)
+
 
 def stated_rate(fps: float | None) -> float | None:
     """A frame rate, or None for the 0, -1, NaN and clock rates that OpenCV gives when it knows none."""
@@ -63,3 +68,18 @@ def stated_rate(fps: float | None) -> float | None:
 def check_frame_size(name: object, width: float, height: float) -> None:
     if max(width, height) > MAX_FRAME_SIDE:
         raise ValueError(f"{name} is {width:.0f}x{height:.0f}, past the limit of {MAX_FRAME_SIDE} pixels a side")
+
+
+def silence_opencv() -> None:
+    """Stop OpenCV's and FFmpeg's own logs, here and in child processes."""
+    os.environ.update(OPENCV_LOG_LEVEL="SILENT", OPENCV_FFMPEG_LOGLEVEL="-8")
+    os.environ.pop("OPENCV_FFMPEG_DEBUG", None)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+
+
+def opencv_name(path: Path) -> str:
+    """The path as OpenCV needs it. It is absolute, or FFmpeg would read `take:1.mp4` as a protocol."""
+    name = str(path.absolute())
+    if name.encode(errors="replace").decode() != name:  # OpenCV crashes on these
+        raise ValueError(f"the path {name!a} is not valid Unicode; rename it")
+    return name

@@ -6,7 +6,6 @@ clip.truth[10, 1]     # the second target's box on frame 10
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,12 +62,6 @@ class Clip(Recording):
             image = cv2.add(image, self._grain[top : top + self.height, left : left + self.width], dtype=cv2.CV_8U)
         return Frame(number, number / self.fps, image)
 
-    def frames(self, start: int = 0) -> Iterator[Frame]:
-        return (frame for frame in map(self.frame, range(start, len(self.truth))) if frame is not None)
-
-    def close(self) -> None:
-        """A clip holds only memory."""
-
 
 def plain_clip(targets: int = 1, frames: int = 60, size: tuple[int, int] = (320, 240), seed: int = 0) -> Clip:
     """Targets that circle, each in its own cell of a grid, in steady light. Any length and size."""
@@ -91,15 +84,17 @@ def daylight_clip(seed: int = 0) -> Clip:
     rng = np.random.default_rng(seed)
     t = np.linspace(0, 1, 360)
     pans = np.stack([50 * np.sin(2 * np.pi * t), 25 * np.sin(3 * np.pi * t)], 1)
-    x = 320 - 245 * np.cos(1.7 * np.pi * t)
-    y = 185 - 100 * np.sin(2.9 * np.pi * t) * (1 - 0.25 * t)
+    x = 320 - 245 * np.cos(1.85 * np.pi * t)
+    y = 175 - 95 * np.sin(1.85 * np.pi * t) + 18 * np.sin(7 * np.pi * t)
     beetle = Actor(ladybird(rng, _SHELLS[0]), _poses(x, y, 40 + 26 * np.sin(1.1 * np.pi * t) ** 2, 18 * np.sin(9 * t)))
-    hidden_at = 272
+    hidden_at = 280
     leaf_x, leaf_y = (np.array([x[hidden_at], y[hidden_at]]) + pans[hidden_at] - pans).T
-    cover = Actor(leaf(rng, (55, 150, 70), 384), _poses(leaf_x, leaf_y, 220, 20 + 3 * np.sin(25 * t)))
+    cover = Actor(leaf(rng, (55, 150, 70), 384), _poses(leaf_x, leaf_y, 200, 20 + 3 * np.sin(25 * t)))
     across = np.linspace(0, 1, 32) + 0.05 * clouds(rng, 32, 18, 6)
     shadow = np.exp(-(((across - (1.7 - 4 * t[:, None, None])) / 0.33) ** 2))
-    return Clip("daylight clip", _ground(rng, 640, 360), [beetle], [cover], pans, 1.08 - 0.62 * shadow, 2, seed)
+    return Clip(
+        "built-in daylight clip", _ground(rng, 640, 360), [beetle], [cover], pans, 1.08 - 0.62 * shadow, 2, seed
+    )
 
 
 def dusk_clip(seed: int = 0) -> Clip:
@@ -120,7 +115,7 @@ def dusk_clip(seed: int = 0) -> Clip:
     phase = turn[:, None, None]
     torch = np.exp(-((across - 0.5 - 0.4 * np.sin(1.6 * phase)) ** 2 + (down - 0.5) ** 2 / 3) / 0.04)
     lights = 0.27 + 0.11 * np.cos(2.5 * phase) + 0.4 * torch
-    return Clip("dusk clip", _ground(rng, 640, 360), beetles, lights=lights, noise=3, seed=seed)
+    return Clip("built-in dusk clip", _ground(rng, 640, 360), beetles, lights=lights, noise=3, seed=seed)
 
 
 def _ground(rng: np.random.Generator, width: int, height: int) -> np.ndarray:

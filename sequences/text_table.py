@@ -24,6 +24,7 @@ import numpy as np
 from sketchtrack.sequences.number_text import decimal_marks, is_missing, is_number, parse_number
 
 MAX_TABLE_BYTES = 512 * 2**20
+MAX_INDEX = 2**31 - 1
 
 _SAMPLE = 200  # lines from which the layout is judged
 _JOINT = "\x1f"
@@ -97,6 +98,12 @@ class Table:
 
     def texts(self, column: int) -> list[str]:
         return [self._full(row)[column] for row in self.rows]
+
+    def whole(self, row: Row, name: str, value: float) -> int:
+        """A value of this row as a frame number or an id."""
+        if not (0 <= value <= MAX_INDEX and value == int(value)):
+            raise self.error(row, f"{name} is {value:g}, but must be a whole number from 0 to {MAX_INDEX}")
+        return int(value)
 
     def _full(self, row: Row) -> list[str]:
         cells = row.cells

@@ -9,7 +9,15 @@ from pathlib import Path
 
 import cv2
 
-from sketchtrack.sequences.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size, stated_rate
+from sketchtrack.sequences.source import (
+    DEFAULT_FPS,
+    Frame,
+    Recording,
+    SourceWarning,
+    check_frame_size,
+    opencv_name,
+    stated_rate,
+)
 
 _DECODER_THREADS = 2  # each holds several frames, and FFmpeg would start one a core
 _READ_THROUGH = 48  # frames that are quicker to decode than to seek past
@@ -131,11 +139,3 @@ class VideoFile(Recording):
 
     def _warn(self, what: str) -> None:
         warnings.warn(f"{self.path} {what}", SourceWarning, stacklevel=1)
-
-
-def opencv_name(path: Path) -> str:
-    """The path as OpenCV needs it. It is absolute, or FFmpeg would read `take:1.mp4` as a protocol."""
-    name = str(path.absolute())
-    if name.encode(errors="replace").decode() != name:  # OpenCV crashes on these
-        raise ValueError(f"the path {name!a} is not valid Unicode; rename it")
-    return name

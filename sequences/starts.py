@@ -1,0 +1,92 @@
+"""Starting boxes: which targets to follow, and from which frames."""
+
+import math
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from sketchtrack.box import Box, checked_box
+from sketchtrack.limits import MAX_TARGETS
+from sketchtrack.sequences.text_table import Table, read_table
+
+_BOX = ("x", "y", "w", "h")
+_NAMES = {
+    "frame": ("frame", "start", "start_frame", "first", "first_frame"),
+    "id": ("id", "target", "target_id", "track_id"),
+    "x": ("x", "left"),
+    "y": ("y", "top"),
+    "w": ("w", "width"),
+    "h": ("h", "height"),
+    "last": ("last", "last_frame", "end", "end_frame"),
+}
+_SOURCE = ("source", "video", "file")
+_UNNAMED = {4: _BOX, 5: ("frame", *_BOX), 6: ("frame", "id", *_BOX)}
+
+
+class Start(NamedTuple):
+    """A person's box. A second one for the same id corrects that target."""
+
+    frame: int
+    id: int
+    box: Box
+    last: int | None = None  # the target is followed through this frame, or else to the end
+
+
+def starts_beside(source: Path) -> Path:
+    """Where a source's own starting-box file is looked for: `clip.starts.csv` for `clip.mp4`."""
+    source = source.absolute()
+    return source.with_name(f"{source.name if source.is_dir() else source.stem}.starts.csv")
+
+
+def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: int = 0) -> list[Start]:
+    """The file's boxes for one source, in order of frame, checked against its frame size (width, height)."""
+    table = _rows_for(read_table(path), source)
+    columns = _columns(table)
+    starts: dict[tuple[int, int], Start] = {}
+    for row, numbers in zip(table.rows, table.numbers(list(columns.values())).tolist(), strict=True):
+        values = {"frame": default_frame, "id": len(starts) + 1, "last": math.nan}
+        values.update(zip(columns, numbers, strict=True))
+        frame, target = table.whole(row, "frame", values["frame"]), table.whole(row, "id", values["id"])
+        last = None if math.isnan(values["last"]) else table.whole(row, "last", values["last"])
+        if last is not None and last < frame:
+            raise table.error(row, f"the last frame, {last}, comes before the first, {frame}")
+        if (frame, target) in starts:
+            raise table.error(row, f"id {target} already has a box on frame {frame}")
+        try:
+            box = checked_box([values[name] for name in _BOX], *size)
+        except ValueError as fault:
+            raise table.error(row, str(fault)) from None
+        starts[frame, target] = Start(frame, target, box, last)
+    if sum(start.last is None for start in {start.id: start for start in starts.values()}.values()) > MAX_TARGETS:
+        raise ValueError(f"{path} is past the limit of {MAX_TARGETS} targets at once")
+    return [starts[key] for key in sorted(starts)]
+
+
+def _rows_for(table: Table, source: str) -> Table:
+    rows = table.rows
+    if not rows:
+        raise ValueError(f"{table.path} holds no boxes")
+    if (column := table.find_column("keyframe")) is not None:  # a track file: start again from what people gave
+        given = [cell.lower() in ("true", "yes") or cell.startswith("1") for cell in table.texts(column)]
+        rows = [row for row, is_given in zip(rows, given, strict=True) if is_given]
+    elif (column := table.find_column(*_SOURCE)) is not None:
+        rows = [row for row, name in zip(rows, table.texts(column), strict=True) if _names(name, source)]
+    if not rows:
+        raise ValueError(f"{table.path} holds no starting box for {source}")
+    return replace(table, rows=rows)
+
+
+def _names(cell: str, source: str) -> bool:
+    """Whether a cell gives the end of the source's path, with or without its suffix, and with either slash."""
+    given, path = PureWindowsPath(cell.casefold()).parts, PureWindowsPath(source.casefold())
+    return bool(given) and given in (path.parts[-len(given) :], (*path.parent.parts, path.stem)[-len(given) :])
+
+
+def _columns(table: Table) -> dict[str, int]:
+    if table.header:
+        found = {name: (table.column if name in _BOX else table.find_column)(*names) for name, names in _NAMES.items()}
+        return {name: column for name, column in found.items() if column is not None}
+    # Many bare rows of four are more likely one target's ground truth than as many targets.
+    if table.width not in _UNNAMED or (table.width == 4 and len(table.rows) > 1):
+        raise table.error(table.rows[0], "add a header that names the columns, such as frame,id,x,y,w,h or x,y,w,h")
+    return {name: column for column, name in enumerate(_UNNAMED[table.width])}

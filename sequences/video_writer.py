@@ -1,0 +1,53 @@
+"""Writing video. OpenCV's writer fails silently, so each step is checked."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sketchtrack.sequences.source import opencv_name
+
+# What every OpenCV wheel can encode. None has H.264.
+CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+
+
+def check_video_name(path: Path) -> None:
+    if path.suffix.lower() not in CODECS:
+        raise ValueError(f"cannot write the video {path}: its name must end in one of {', '.join(CODECS)}")
+
+
+class VideoWriter:
+    """Takes 8-bit BGR frames of one size. An odd side is padded by a pixel, since the codecs would crop it."""
+
+    def __init__(self, path: Path, width: int, height: int, fps: float) -> None:
+        check_video_name(path)
+        self._path, self._shape, self._written = path, (height, width, 3), 0
+        path.parent.mkdir(parents=True, exist_ok=True)
+        codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
+        rate = round(min(max(fps, 0.1), 600), 2)  # MPEG-4 counts time in at most 65,535 ticks a second
+        size = (width + width % 2, height + height % 2)
+        self._writer = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, codec, rate, size)
+        if not self._writer.isOpened():
+            raise ValueError(f"cannot write a {width}x{height} video to {path}; try another folder, or .avi")
+
+    def write(self, image: np.ndarray) -> None:
+        if image.shape != self._shape or image.dtype != np.uint8:
+            raise ValueError(f"{self._path} takes uint8 frames of shape {self._shape}, not {image.dtype} {image.shape}")
+        extra_row, extra_column = self._shape[0] % 2, self._shape[1] % 2
+        if extra_row or extra_column:
+            image = cv2.copyMakeBorder(image, 0, extra_row, 0, extra_column, cv2.BORDER_REPLICATE)
+        self._writer.write(image)
+        self._written += 1
+
+    def close(self) -> None:
+        """Finish the file, and raise OSError if it does not hold every frame."""
+        self._writer.release()
+        written, self._written = self._written, 0
+        if written and (stored := self._count_packets()) < written:
+            raise OSError(f"{self._path} holds only {stored} of its {written} frames; is the disk full?")
+
+    def _count_packets(self) -> int:
+        capture = cv2.VideoCapture(opencv_name(self._path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])  # no decoding
+        count = sum(1 for _ in iter(capture.grab, False))
+        capture.release()
+        return count
