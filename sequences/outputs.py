@@ -63,6 +63,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """`write_atomically` for text that is too long to hold twice. The lines bring their own line breaks."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(lines)
+
+
 def text_cell(text: str) -> str:
     """A user's text for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))

@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from sketchtrack.box import Box
 from sketchtrack.protocols import Estimate
-from sketchtrack.sequences.outputs import replacing
+from sketchtrack.sequences.outputs import write_lines
 from sketchtrack.sequences.sidecar import TrackInfo, write_info
 from sketchtrack.sequences.text_table import MAX_INDEX, Row, Table, read_table, read_text
 
@@ -78,9 +78,7 @@ def write_tracks(path: Path, rows: Iterable[TrackRow], info: TrackInfo | None = 
     """Write a whole track file in one step, so that a kill leaves either the old file or the new."""
     if info is not None:
         write_info(path, info)
-    with replacing(path) as draft, draft.open("w", encoding="ascii", newline="") as file:
-        file.write(_HEADER)
-        file.writelines(map(_line, rows))
+    write_lines(path, chain([_HEADER], map(_line, rows)))
 
 
 class TrackWriter:
