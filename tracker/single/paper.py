@@ -44,8 +44,8 @@ class PaperSettings:
     centres: str = "sketched"
     forgetting: float = 0.0  # the share of each centre's memory that a new sample of its class takes away
     cells: int = 6  # along each side of a patch
-    positives: int = 8  # samples a frame
-    negatives: int = 8
+    positives: int = 4  # samples a frame
+    negatives: int = 12
 
     def __post_init__(self) -> None:
         check_sketch_length(self.sketch_length)
