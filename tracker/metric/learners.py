@@ -9,7 +9,7 @@ from sketchtrack.metric import rules
 from sketchtrack.options import check_choice
 
 LEARNERS = ("pola", "lego", "itml", "tri")
-_TARGET_SAMPLES = 500
+TARGET_SAMPLES = 500
 
 
 class Learner(ABC):
@@ -112,7 +112,7 @@ def create_learner(name: str, samples: np.ndarray, step: float | None = None) ->
 
 def target_distances(samples: np.ndarray) -> tuple[float, float]:
     """The 5th and 95th percentiles of squared distances among the first few hundred samples."""
-    rows = samples[:_TARGET_SAMPLES].astype(float)
+    rows = samples[:TARGET_SAMPLES].astype(float)
     rows -= rows.mean(0)
     gram = rows @ rows.T
     lengths = gram.diagonal()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sketchtrack.metric.learners import Learner, Triplet
+from sketchtrack.metric.learners import TARGET_SAMPLES, Learner, Triplet
 
 _BATCH = 1024
 
@@ -35,6 +35,28 @@ class Partners:
         same = start + (self._place[samples] - start + self._random.integers(1, size)) % size
         other = (start + self._random.integers(size, total)) % total
         return samples, self._order[np.stack((same, other), 1)]
+
+    def both_kinds(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """`count` similar pairs and, drawn apart from them, `count` dissimilar ones, each (count, 2)."""
+        samples, partners = self.triplets(2 * count)
+        return np.c_[samples, partners[:, 0]][:count], np.c_[samples, partners[:, 1]][count:]
+
+
+class PairStream:
+    """Gives a learner C tuples for each new sample of C classes, drawn from its batch and the samples just before."""
+
+    def __init__(self, learner: Learner, seed: int | None) -> None:
+        self.learner = learner
+        self._random = np.random.default_rng(seed)
+        self._samples = np.empty((0, len(learner.matrix)), learner.matrix.dtype)
+        self._classes = np.empty(0, int)
+
+    def learn(self, samples: np.ndarray, classes: np.ndarray) -> None:
+        pool, pool_classes = np.concatenate((self._samples, samples)), np.concatenate((self._classes, classes))
+        count = len(np.unique(pool_classes))
+        if count > 1:  # similar pairs alone would only shrink the metric
+            learn_from_pairs(self.learner, pool, pool_classes, count * len(samples), self._random)
+        self._samples, self._classes = pool[-TARGET_SAMPLES:].copy(), pool_classes[-TARGET_SAMPLES:].copy()
 
 
 def learn_from_pairs(

@@ -13,6 +13,11 @@ def check_sketch_length(length: int) -> None:
     check_integer("sketch_length", length, MIN_SKETCH_LENGTH, MAX_SKETCH_LENGTH)
 
 
+def paper_sketch_length(dims: int) -> int:
+    """Sketch Metric Learning's min(200, d/2), made even and long enough to keep a row."""
+    return min(200, max(MIN_SKETCH_LENGTH, dims // 4 * 2))
+
+
 class Sketch:
     """Rows B such that 0 ⪯ AᵀA − BᵀB ⪯ `error`·I for the stream A, where `error` ≤ ‖A‖²_F / ⌊length / 2⌋.
 

@@ -7,6 +7,8 @@ import numpy as np
 from sketchtrack.metric.centres import Centre, create_centre
 from sketchtrack.metric.learners import Learner
 
+_BATCH_VALUES = 2**20  # bounds the differences that are held at once
+
 
 class SketchMetric:
     """The paper's Algorithm 2, for any learner. Classes are numbered from 0, and appear as their samples do.
@@ -15,7 +17,12 @@ class SketchMetric:
     """
 
     def __init__(
-        self, learner: Learner, sketch_length: int, centres: str = "sketched", forgetting: float = 0.0, seed: int = 0
+        self,
+        learner: Learner,
+        sketch_length: int,
+        centres: str = "sketched",
+        forgetting: float = 0.0,
+        seed: int | None = 0,
     ) -> None:
         self.learner = learner
         self.centres: list[Centre] = []
@@ -24,6 +31,12 @@ class SketchMetric:
 
     def learn(self, samples: np.ndarray, classes: np.ndarray) -> None:
         """Sketch each of (n, d) samples in its class, then learn from its pairs with the centres of that moment."""
+        count = max(len(self.centres), classes.max(initial=0) + 1)
+        step = max(1, _BATCH_VALUES // (count * samples.shape[1]))
+        for start in range(0, len(samples), step):
+            self._learn(samples[start : start + step], classes[start : start + step])
+
+    def _learn(self, samples: np.ndarray, classes: np.ndarray) -> None:
         partners, known = self.sketch(samples, classes)
         differences = np.subtract(samples[:, None], partners, out=partners)
         similar = classes[:, None] == np.arange(len(self.centres))
