@@ -1,6 +1,6 @@
 """One single-target tracker a target, each unaware of the others."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,17 +8,17 @@ from sketchtrack.box import Box
 from sketchtrack.frames import Pixels
 from sketchtrack.multi.roster import Roster
 from sketchtrack.protocols import Estimate, Tracker
-from sketchtrack.single.presets import create
 
 
 class IndependentTrackers(Roster[Tracker]):
-    def __init__(self, name: str, seed: int, options: dict[str, Any]) -> None:
+    def __init__(self, build: Callable[[int], Tracker], seed: int) -> None:
+        """`build` makes a tracker from a seed. The first target gets `seed`, the next `seed + 1`, and so on."""
         super().__init__()
-        create(name, seed, **options)  # so that a bad option fails now, not at the first target
-        self._name, self._seed, self._options = name, seed, options
+        build(seed)  # so that a bad option fails now, not at the first target
+        self._build, self._seed = build, seed
 
     def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> Tracker:
-        tracker = create(self._name, self._seed + target - 1, **self._options)
+        tracker = self._build(self._seed + target - 1)
         tracker.init(frame, box)
         return tracker
 
