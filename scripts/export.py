@@ -1,5 +1,6 @@
 """`sketchtrack export` and `sketchtrack plot`: a track file for other tools, and for the eye."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,7 @@ def export(
     """
     kind = kind.lower()
     check_choice("--format", kind, ("otb", "mot", "cvat"))
-    rows, info = _chosen_rows(tracks, ids), read_info(tracks)
+    rows, info = _chosen_rows(tracks, ids), _info_if_sound(tracks)
     files: dict[Path, Iterable[str]] = {}
     notes = {}
     if kind == "otb":
@@ -63,7 +64,7 @@ def plot(
     """Plot a track file's trajectories, and position and confidence against time."""
     from sketchtrack.cli.trajectory_plot import trajectory_figure
 
-    rows, info = _chosen_rows(tracks, ids), read_info(tracks)
+    rows, info = _chosen_rows(tracks, ids), _info_if_sound(tracks)
     out = out or tracks.with_suffix(".png")
     check_choice("the suffix of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
     check_outputs([out], _inputs(tracks, info), force)
@@ -80,6 +81,14 @@ def _chosen_rows(tracks: Path, ids: list[int] | None) -> list[TrackRow]:
     for target in ids or ():
         check_choice(f"--id for {tracks}", target, present)
     return [row for row in rows if row.id in ids] if ids else rows
+
+
+def _info_if_sound(tracks: Path) -> TrackInfo | None:
+    try:
+        return read_info(tracks)
+    except ValueError as fault:  # the rows are all that is needed
+        warnings.warn(str(fault), stacklevel=1)
+        return None
 
 
 def _inputs(tracks: Path, info: TrackInfo | None) -> list[Path]:

@@ -81,9 +81,12 @@ def follow(frames: Iterable[Frame], targets: Targets, starts: Iterable[Start], s
             del lasts[target]
         if not targets.ids and not pending:
             return
+        try:
+            estimates = targets.update(frame.image)
+        except ValueError as fault:
+            raise ValueError(f"stopped at frame {frame.number}: {fault}") from None
         rows = {
-            target: TrackRow.estimated(frame.number, frame.time, target, estimate)
-            for target, estimate in targets.update(frame.image).items()
+            target: TrackRow.estimated(frame.number, frame.time, target, seen) for target, seen in estimates.items()
         }
         while pending and pending[0].frame <= frame.number:
             start = pending.popleft()

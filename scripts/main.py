@@ -40,16 +40,17 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):  # so that outputs are closed as they are on Ctrl-C
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    status = _run()
+    status = run_command(sys.argv[1:])
     if any(thread.name == "sketchtrack reader" for thread in threading.enumerate()):  # a stalled LiveSource
         sys.stdout.flush()
         os._exit(status)  # a thread that leaves OpenCV while Python shuts down aborts the process
     sys.exit(status)
 
 
-def _run() -> int:
+def run_command(arguments: list[str]) -> int:
+    """Run one command line, and give its exit status."""
     try:
-        return _load()(prog_name="sketchtrack", standalone_mode=False) or 0
+        return _load()(arguments, prog_name="sketchtrack", standalone_mode=False) or 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -54,7 +54,7 @@ def read_info(tracks: Path) -> TrackInfo | None:
         return _checked(json.loads(text))
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as fault:
         cause = f"it lacks {fault}" if isinstance(fault, KeyError) else fault
-        raise ValueError(f"{path} cannot be used: {cause}. The track file opens without it") from None
+        raise ValueError(f"{path} cannot be used: {cause}; mend it or move it away") from None
 
 
 def _checked(content: Any) -> TrackInfo:

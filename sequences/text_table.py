@@ -157,6 +157,8 @@ def read_table(path: str | Path) -> Table:
     del texts
     rows = _without_margins(rows)
     start, header = _find_header(rows)
+    if header and start < len(rows) and _is_units(rows[start]):
+        start += 1
     repeated = _JOINT.join(header) if header else None  # files joined end to end repeat their header
     body = [row for row in rows[start:] if not _is_comment(row) and row.packed != repeated]
     return Table(path, header, body, separator, unfinished)
@@ -234,7 +236,7 @@ def _find_header(rows: list[Row]) -> tuple[int, list[str] | None]:
     shapes = Counter((len(row.cells), sum(map(is_number, row.cells))) for row in rows[:_SAMPLE][::-1])
     width = shapes.most_common(1)[0][0][0] if shapes else 0
     start = next((index for index, row in enumerate(rows) if _is_data(row, width)), len(rows))
-    titles = [row.cells for row in rows[:start] if not all(_UNIT.fullmatch(cell) for cell in row.cells)]
+    titles = [row.cells for row in rows[:start] if not _is_units(row)]
     named = [cells for cells in titles if sum(map(bool, cells)) >= max(2, width - 1)]
     if not named:
         return start, None
@@ -257,8 +259,12 @@ def _is_data(row: Row, width: int) -> bool:
     return 2 * numbers > len(cells) or all(map(is_missing, cells))
 
 
+def _is_units(row: Row) -> bool:
+    return all(_UNIT.fullmatch(cell) for cell in row.cells)
+
+
 def _is_comment(row: Row) -> bool:
-    return row.packed.startswith(("#", "//")) and not re.match(
+    return row.packed.startswith(("#", "//", "```")) and not re.match(
         r"#(?:[A-Z/0]+[!?]|N/A|#{3,}\x1f|[0-9]+\x1f)", row.packed
     )
 

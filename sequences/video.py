@@ -1,6 +1,5 @@
 """Video files as frames, with exact random access."""
 
-import math
 import warnings
 from array import array
 from bisect import bisect_left
@@ -24,6 +23,7 @@ _READ_THROUGH = 48  # frames that are quicker to decode than to seek past
 _DAMAGED_PACKETS = 300  # in a row, before the video counts as ended
 _INDEXED = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"})
 _KEYFRAME_SPACING = 300  # other containers may seek to the middle of a group of pictures
+_CLOCK_RESET = 0.5  # seconds backwards, as where recordings were joined end to end
 _GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
 _TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg plays any .txt file as an animation
 
@@ -103,34 +103,47 @@ class VideoFile(Recording):
         return True
 
     def _note_frame(self, after_damage: bool) -> None:
-        if not self._times:
-            self._origin = self._stamp()
-        time = self._stamp()
-        if self._times and not self._times[-1] < time < math.inf:  # a raw stream, or timestamps that start again
-            time, self._seekable = self._times[-1] + 1 / self.fps, False
-        self._times.append(time)
+        self._times.append(self._new_time())
         if self.count is not None and self._at >= self.count:
             self.count = None
         if after_damage:
-            self._warn(f"is damaged before frame {self._at} ({time:.2f} s); what could not be decoded is left out")
+            self._seekable = False  # what the decoder makes of the damage depends on where it started
+            self._warn(f"is damaged before frame {self._at} ({self._times[-1]:.2f} s); that part is left out")
+
+    def _new_time(self) -> float:
+        """The held frame's timestamp, mended so that time never runs backwards."""
+        if not self._times:
+            self._origin = self._stamp()
+            return 0.0
+        previous, stamp = self._times[-1], self._stamp()
+        if stamp == -self._origin:  # none is stored: a raw stream, or the last frames of an AVI
+            return previous + 1 / self.fps
+        if stamp < previous:
+            self._seekable = False
+            if stamp < previous - _CLOCK_RESET:
+                self._origin -= previous + 1 / self.fps - stamp
+        return max(previous, self._stamp())
 
     def _note_end(self) -> None:
         decoded, stated = len(self._times), self.count
         self._ended, self.count = True, decoded
-        # Some containers only estimate their count from their duration, so the time must fall short too.
-        if stated and 0 < decoded < stated and self._times[-1] * self.fps < stated - 3:
-            self._warn(f"ends after frame {decoded - 1} ({self._times[-1]:.2f} s), but its header promises {stated}")
+        if not stated or not 0 < decoded < stated:
+            return
+        # Some containers estimate their count from their duration, and a trimmed file stores frames that it hides.
+        end = self._times[-1]
+        if end * (1 + 3 / decoded) * self.fps < stated and count_packets(self.path) < stated:
+            self._warn(f"ends after frame {decoded - 1} ({end:.2f} s) of a stated {stated}, so it may be cut short")
 
     def _seek(self, number: int) -> None:
-        """Hold frame `number`, which has been seen before, or else some known frame before it."""
+        """Go to a known frame shortly before `number`, which has been seen, or else back to the start."""
         lead = 0 if self.path.suffix.lower() in _INDEXED else _KEYFRAME_SPACING
-        back = lead + 1
+        back = lead + 2
         while self._seekable and back <= number:
             self._capture.set(cv2.CAP_PROP_POS_MSEC, (self._times[number - back] + self._origin) * 1000)
             if self._capture.grab():
                 stamp = self._stamp()
                 landed = bisect_left(self._times, stamp)
-                if 0 < landed <= number - lead and self._times[landed] == stamp:
+                if 0 < landed < number - lead and self._times[landed] == stamp < self._times[landed + 1]:
                     self._at = landed
                     return
             back *= 4
@@ -139,3 +152,11 @@ class VideoFile(Recording):
 
     def _warn(self, what: str) -> None:
         warnings.warn(f"{self.path} {what}", SourceWarning, stacklevel=1)
+
+
+def count_packets(path: Path) -> int:
+    """The frames that a file stores, counted without decoding them."""
+    capture = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+    count = sum(1 for _ in iter(capture.grab, False))
+    capture.release()
+    return count

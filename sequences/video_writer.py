@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from sketchtrack.sequences.source import opencv_name
+from sketchtrack.sequences.video import count_packets
 
 # What every OpenCV wheel can encode. None has H.264.
 CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
@@ -43,11 +44,5 @@ class VideoWriter:
         """Finish the file, and raise OSError if it does not hold every frame."""
         self._writer.release()
         written, self._written = self._written, 0
-        if written and (stored := self._count_packets()) < written:
+        if written and (stored := count_packets(self._path)) < written:
             raise OSError(f"{self._path} holds only {stored} of its {written} frames; is the disk full?")
-
-    def _count_packets(self) -> int:
-        capture = cv2.VideoCapture(opencv_name(self._path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])  # no decoding
-        count = sum(1 for _ in iter(capture.grab, False))
-        capture.release()
-        return count

@@ -1,0 +1,105 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+import pytest
+
+from sketchtrack.box import Box
+from sketchtrack.cli.trajectory_plot import trajectory_figure
+from sketchtrack.sequences.sidecar import TrackInfo
+from sketchtrack.sequences.tracks import TrackRow, write_tracks
+
+# Target 1 is lost on frame 2, and target 5 is there on frames 1 and 3 only.
+ROWS = [
+    TrackRow(frame, frame / 30, target, Box(10 * target + frame, 20.5, 30, 40), 0.5, frame == 2, frame == 0)
+    for frame, target in ((0, 1), (1, 1), (1, 5), (2, 1), (3, 1), (3, 5), (4, 1))
+]
+SEEN = {(row.frame, row.id): list(row.box) for row in ROWS if not row.lost}
+INFO = TrackInfo("clip.mp4", 320, 240, 30, frame_count=5)
+
+
+@pytest.fixture(autouse=True)
+def _track_file(_in_an_empty_folder):
+    write_tracks(Path("t.csv"), ROWS, INFO)
+
+
+def test_otb_counts_pixels_from_1_and_keeps_lines_in_step(run):
+    printed = run("export", "t.csv", "--format", "otb", "--out", "Jogging.txt")
+    assert Path("Jogging-1.txt").read_text() == "".join(f"{11 + frame},21.5,30,40\n" for frame in range(5))
+    assert Path("Jogging-5.txt").read_text() == "52,21.5,30,40\nNaN,NaN,NaN,NaN\n54,21.5,30,40\n"
+    assert "Jogging-5.txt. Its first line is frame 1" in printed
+
+
+def test_mot_counts_from_1_and_leaves_out_lost_rows(run):
+    run("export", "t.csv", "--format", "mot", "--out", "mot.txt")
+    lines = Path("mot.txt").read_text().splitlines()
+    assert lines[0] == "1,1,11,21.5,30,40,0.5,-1,-1,-1"
+    assert [line[:3] for line in lines] == ["1,1", "2,1", "2,5", "4,1", "4,5", "5,1"]
+
+
+def test_cvat_ends_each_visible_span_and_keeps_the_label_as_text(run):
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml", "--label", '<a "b"> & é')
+    root = ElementTree.parse("cvat.xml").getroot()
+    assert {track.get("label") for track in root.iter("track")} == {root.findtext(".//label/name")} == {'<a "b"> & é'}
+    spans = [" ".join(f"{box.get('frame')}:{box.get('outside')}" for box in track) for track in root.iter("track")]
+    assert spans == ["0:0 1:0 2:1 3:0 4:0", "1:0 2:1 3:0 4:1"]
+    assert [root.find("track/box").get(name) for name in ("xtl", "ytl", "xbr", "ybr")] == ["10", "20.5", "40", "60.5"]
+
+
+def test_got10k_reads_the_otb_file(run):
+    datasets = pytest.importorskip("got10k.datasets", reason="got10k is not installed")
+    Path("otb/Boy/img").mkdir(parents=True)
+    for number in range(5):
+        Path(f"otb/Boy/img/{number:04}.jpg").touch()
+    run("export", "t.csv", "--format", "otb", "--id", 1, "--out", "otb/Boy/groundtruth_rect.txt")
+    _, boxes = datasets.OTB("otb", download=False)[0]
+    np.testing.assert_array_equal(boxes - (1, 1, 0, 0), [row.box for row in ROWS if row.id == 1])
+
+
+def test_motmetrics_reads_the_mot_file(run):
+    motmetrics = pytest.importorskip("motmetrics", reason="motmetrics is not installed")
+    run("export", "t.csv", "--format", "mot", "--out", "mot.txt")
+    table = motmetrics.io.loadtxt("mot.txt", fmt="mot15-2D")[["X", "Y", "Width", "Height"]]  # counts pixels from 0
+    assert {(frame - 1, target): box.tolist() for (frame, target), box in table.iterrows()} == SEEN
+
+
+def test_datumaro_reads_the_cvat_file(run):
+    datumaro = pytest.importorskip("datumaro", reason="Datumaro is not installed")
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat/annotations.xml")
+    boxes = {
+        (int(item.attributes["frame"]), int(shape.attributes["track_id"])): list(shape.get_bbox())
+        for item in datumaro.Dataset.import_from("cvat", "cvat")
+        for shape in item.annotations
+        if not shape.attributes["outside"]
+    }
+    assert boxes == SEEN
+
+
+def test_a_foreign_json_file_beside_the_tracks_is_passed_over(run):
+    Path("t.json").write_text("[]")
+    with pytest.warns(UserWarning, match="t.json"):
+        run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml")
+    assert ElementTree.parse("cvat.xml").findtext(".//size") == "5"
+
+
+def test_mistakes(refused):
+    Path("clip.mp4").touch()
+    Path("mine.txt").touch()
+    for name in ("t.csv", "t.json", "clip.mp4"):
+        assert "is an input" in refused("export", "t.csv", "--format", "mot", "--out", name, "--force")
+    assert "--force" in refused("export", "t.csv", "--format", "mot", "--out", "mine.txt")
+    assert "otb, mot, cvat" in refused("export", "t.csv", "--format", "coco", "--out", "a")
+    assert "one of 1, 5" in refused("export", "t.csv", "--format", "otb", "--out", "a", "--id", 2)
+    assert "XML forbids" in refused("export", "t.csv", "--format", "cvat", "--out", "a", "--label", "\x01")
+    assert "holds no rows" in refused("plot", "mine.txt")
+    assert not Path("a").exists()
+
+
+def test_the_plot_shows_centres_as_in_the_image_and_breaks_where_lost(run):
+    Path("t.csv").rename("$a_^b$.csv")
+    run("plot", "$a_^b$.csv")
+    assert cv2.imread("$a_^b$.png").std() > 10
+    path = trajectory_figure(ROWS, INFO, "title").axes[0]
+    assert path.get_ylim() == (240, 0)
+    np.testing.assert_array_equal(path.lines[1].get_xydata().T, [range(25, 30), [40.5, 40.5, np.nan, 40.5, 40.5]])

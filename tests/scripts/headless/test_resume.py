@@ -1,0 +1,103 @@
+import signal
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import pandas as pd
+import pytest
+
+from sketchtrack.box import overlap
+from sketchtrack.sequences.tracks import read_tracks
+from sketchtrack.sequences.video import VideoFile
+
+TRACKS = Path("tracks.csv")
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def assert_complete(footage, targets=1):
+    table = pd.read_csv(TRACKS)
+    assert list(zip(table.frame, table.id, strict=True)) == [(n, t + 1) for n in range(40) for t in range(targets)]
+    assert overlap(table[["x", "y", "w", "h"]], footage.clip.truth[table.frame, table.id - 1]).min() > 0.5
+    assert table.keyframe.sum() == targets
+
+
+@pytest.mark.filterwarnings("ignore:.*cut short")
+@pytest.mark.parametrize(("lines", "characters"), [(0, 9), (1, 0), (2, 0), (3, 0), (22, 0), (31, 12), (81, 0)])
+def test_a_file_cut_anywhere_is_completed_and_its_rows_are_kept(run, footage, lines, characters):
+    run("track", footage.path, "--box", footage.box(), "--box", footage.box(0, 1))
+    content = TRACKS.read_text()
+    kept = "".join(content.splitlines(keepends=True)[:lines])
+    TRACKS.write_text(content[: len(kept) + characters])
+    run("track", footage.path, "--resume")
+    assert TRACKS.read_text().startswith(kept)
+    assert_complete(footage, targets=2)
+
+
+def test_resuming_without_a_sidecar_redraws_the_whole_video(run, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 15, "--resume")
+    Path("tracks.json").unlink()
+    run("track", footage.path, "--resume", "--video", "seen.avi")
+    assert_complete(footage)
+    assert len(list(VideoFile(Path("seen.avi")).frames())) == 40
+
+
+def test_targets_still_to_come_enter_after_resuming(run, footage):
+    Path("starts.csv").write_text(f"0,{footage.box()}\n25,{footage.box(25, 1)}\n")
+    run("track", footage.path, "--starts", "starts.csv", "--frames", 10)
+    run("track", footage.path, "--resume")
+    assert pd.read_csv(TRACKS).groupby("id").frame.agg(["min", "max"]).values.tolist() == [[0, 39], [25, 39]]
+
+
+def test_other_settings_or_files_are_not_resumed(run, refused, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 5)
+    before = TRACKS.read_text()
+    Path("other.avi").write_bytes(footage.path.read_bytes())
+    assert "the source" in refused("track", "other.avi", "--resume")
+    assert "other starting boxes" in refused("track", footage.path, "--resume", "--box", footage.box(0, 1))
+    assert "--tracker default" in refused("track", footage.path, "--resume", "--tracker", "lego")
+    assert TRACKS.read_text() == before
+    pd.read_csv(TRACKS).assign(note="mine").to_csv(TRACKS, index=False)
+    assert "would lose" in refused("track", footage.path, "--resume")
+    TRACKS.write_text("a shopping list")
+    assert "no column" in refused("track", footage.path, "--resume")
+
+
+@needs_posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_whole_rows(run, launch, footage, name):
+    Path("long").mkdir()
+    cv2.imwrite("still.png", footage.clip.frame(0).image)
+    for number in range(5000):
+        Path(f"long/{number}.png").hardlink_to("still.png")
+    process = launch("track", "long", "--box", footage.box(), "--video", "seen.mp4")
+    while process.poll() is None and not (TRACKS.exists() and TRACKS.stat().st_size > 600):
+        time.sleep(0.01)
+    process.send_signal(getattr(signal, name))
+    printed, errors = process.communicate(timeout=30)
+    count = len(read_tracks(TRACKS))
+    assert 5 < count < 5000 and TRACKS.read_text().endswith("\n") and "Traceback" not in errors
+    if name != "SIGKILL":
+        assert process.returncode == 130 and "--resume" in printed
+        assert len(list(VideoFile(Path("seen.mp4")).frames())) in (count - 1, count)
+    run("track", "long", "--resume", "--frames", count + 5)
+    assert [row.frame for row in read_tracks(TRACKS)] == list(range(count + 5))
+
+
+@needs_posix
+def test_a_full_disk_leaves_whole_rows(run, refused, footage):
+    import resource
+
+    run("track", footage.path, "--box", footage.box(), "--out", "warm.csv")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        message = refused("track", footage.path, "--box", footage.box())
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
+        video_message = refused("track", footage.path, "--box", footage.box(), "--out", "b.csv", "--video", "b.mp4")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "tracks.csv" in message and "is the disk full?" in video_message
+    assert 900 < len(TRACKS.read_text()) <= 1000 and TRACKS.read_text().endswith("\n")
+    run("track", footage.path, "--resume")
+    assert_complete(footage)

@@ -1,0 +1,162 @@
+import json
+import warnings
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sketchtrack.box import Box
+from sketchtrack.sequences.sidecar import TrackInfo, read_info
+from sketchtrack.sequences.starts import Start, read_starts
+from sketchtrack.sequences.tracks import COLUMNS, TrackRow, read_tracks, write_tracks
+
+ROWS = [
+    TrackRow(0, 0.0, 1, Box(10, 20.5, 30, 40), 1.0, False, True),
+    TrackRow(0, 0.0, 7, Box(-3.25, 1200, 8, 9), 1.0, False, True),
+    TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False),
+]
+INFO = TrackInfo("Öl.mp4", 1920, 1440, 29.97, "fast", {"a": [1]}, 3, 9, [Start(0, 1, Box(10, 20.5, 30, 40), 5)])
+SIZE = (1920, 1440)
+
+
+@pytest.fixture
+def path(tmp_path):
+    write_tracks(tmp_path / "t.csv", ROWS, INFO)
+    return tmp_path / "t.csv"
+
+
+def test_rows_and_sidecar_come_back_and_the_sidecar_is_optional(path):
+    assert (read_tracks(path), read_info(path)) == (ROWS, INFO)
+    path.with_suffix(".json").unlink()
+    assert (read_tracks(path), read_info(path)) == (ROWS, None)
+
+
+def test_pandas_loads_it_as_it_is(path):
+    table = pd.read_csv(path)
+    assert tuple(table.columns) == COLUMNS
+    assert "".join(kind.kind for kind in table.dtypes) == "ififffffii"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda table, path: table.to_csv(path),
+        lambda table, path: table.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n"),
+        lambda table, path: table.rename(columns=str.upper).to_csv(path, sep="\t", encoding="utf-16", index=False),
+        lambda table, path: table.iloc[::-1, ::-1].assign(note="a, b").to_csv(path, index=False),
+        lambda table, path: table.astype({"lost": bool, "keyframe": float, "frame": float}).to_csv(path, index=False),
+    ],
+)
+def test_a_trip_through_a_spreadsheet_changes_nothing(path, save):
+    save(pd.read_csv(path), path)
+    assert read_tracks(path) == ROWS
+
+
+def test_a_file_cut_anywhere_gives_its_finished_rows(path):
+    content = path.read_text()
+    for length in range(len(content)):
+        path.write_text(content[:length])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            assert read_tracks(path) == ROWS[: max(content[: length + 1].count("\n") - 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("0,0,1,1,1,5,5,1,0,0", "id 1 already has a row for frame 0, on line 2"),
+        ("3.5,0,1,1,1,5,5,1,0,0", "frame is 3.5"),
+        ("3,0,1,,1,5,5,1,0,0", "x has no value"),
+        ("3,0,1,1,1,0,5,1,0,0", "the box's size is 0x5"),
+        ("3,0,1,1,1,5,5,80,0,0", "confidence is 80"),
+        ("3,0,1,1,1,5,5,1,2,0", "lost is '2'"),
+        ("3,0,1,1", "4 values"),
+    ],
+)
+def test_a_bad_row_is_named(path, row, cause):
+    path.write_text(f"{path.read_text()}{row}\n")
+    with pytest.raises(ValueError, match=f"t.csv, line 5: {cause}"):
+        read_tracks(path)
+
+
+def test_a_newer_format_is_refused(path):
+    path.with_suffix(".json").write_text('{"format_version": 2}')
+    with pytest.raises(ValueError, match="format version is 2"):
+        read_info(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1,2,30,40\n", [(5, 1, None)]),
+        ("9,1,2,30,40\n6,1,2,30,40\n", [(6, 2, None), (9, 1, None)]),
+        ("9 4 1 2 30 40\n", [(9, 4, None)]),
+        ("Left;Top;Width;Height;ID;Last\n1;2;30;40;8;\n1;2;30;40;3;20\n", [(5, 3, 20), (5, 8, None)]),
+        ("video,x,y,w,h\nother.mp4,9,9,9,9\nClip,1,2,30,40\nday\\clip.mp4,1,2,30,40\n", [(5, 1, None), (5, 2, None)]),
+        (f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1\n7,0,2,9,9,9,9,1,0,0\n", [(6, 2, None)]),
+    ],
+)
+def test_starting_boxes(path, content, expected):
+    path.write_text(content)
+    starts = read_starts(path, "/data/day/clip.mp4", SIZE, default_frame=5)
+    assert starts == [Start(frame, target, Box(1, 2, 30, 40), last) for frame, target, last in expected]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1,2,30,40\n1,2,30,40\n", "line 1: add a header"),
+        ("x,y,w,h\n5000,2,30,40\n", "line 2: box .* outside"),
+        ("id,x,y,w,h\n1,1,2,30,40\n1,1,2,30,40\n", "line 3: id 1 already"),
+        ("frame,x,y,w,h,last\n5,1,2,30,40,4\n", "line 2: the last frame"),
+        ("source,x,y,w,h\nother,1,2,30,40\n", "no starting box for clip.mp4"),
+        ("x,y,w,h\n" + "1,2,30,40\n" * 1001, "limit of 1000 targets"),
+    ],
+    ids=range(6),
+)
+def test_bad_starting_boxes_are_named(path, content, cause):
+    path.write_text(content)
+    with pytest.raises(ValueError, match=cause):
+        read_starts(path, "clip.mp4", SIZE)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 4), st.text('01.,;-e"\n #n', max_size=4)), max_size=3))
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_give_sound_rows_or_a_value_error(tmp_path_factory, edits):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    write_tracks(path, ROWS)
+    text = path.read_text()
+    for at, length, insert in edits:
+        text = text[:at] + insert + text[at + length :]
+    path.write_text(text)
+    for read in (read_tracks, lambda path: read_starts(path, "clip.mp4", SIZE)):
+        try:
+            rows = read(path)
+        except ValueError as fault:
+            assert "fuzzed.csv" in str(fault)
+        else:
+            assert all(row.frame >= 0 and row.box.w > 0 and row.box.h > 0 for row in rows)
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(["box", "frame", "id"]), inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["source", "width", "fps", "options", "seed", "frame_count", "starts"]), JSON)
+def test_a_damaged_sidecar_is_sound_or_a_value_error(tmp_path_factory, key, value):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    write_tracks(path, ROWS, INFO)
+    sidecar = path.with_suffix(".json")
+    sidecar.write_text(json.dumps({**json.loads(sidecar.read_text()), key: value}))
+    try:
+        info = read_info(path)
+    except ValueError as fault:
+        assert "fuzzed.json" in str(fault)
+    else:
+        assert info.width >= 1 and info.fps > 0 and isinstance(info.source, str)
