@@ -130,7 +130,8 @@ def _external_scores(
     """Their scores, and the files that were read for them."""
     if boxes and "OPE" not in protocols:
         raise ValueError("stored boxes are one pass, so they need the protocol OPE")
-    scores, inputs = [], []
+    scores: list[Score] = []
+    inputs: list[Path] = []
     for label, folder in boxes.items():
         files = box_files(label, Path(folder), sequences)
         scores += [score_box_file(label, sequence, file, rules) for sequence, file in files.items()]

@@ -19,7 +19,6 @@ from sketchtrack.eval.trackers import TrackerSpec
 
 _CODE_SUFFIXES = (".py", ".so", ".pyd", ".dylib", ".dll")
 _NOT_TRACKING = ("cli", "eval", "sequences")
-UNKNOWN_CODE = "unknown-"
 
 
 class Fingerprints:
@@ -39,8 +38,9 @@ class Fingerprints:
             return self._ours if tracker.is_ours else self._opencv
         module = tracker.user_module()
         file = getattr(module, "__file__", None)
-        if not file or not Path(file).is_file():  # defined in a notebook or at a prompt: nothing can be reused
-            return UNKNOWN_CODE + secrets.token_hex(8)
+        is_closure = "<locals>" in getattr(tracker.name, "__qualname__", "")
+        if is_closure or not file or not Path(file).is_file():  # no file says what it does, so nothing can be reused
+            return secrets.token_hex(12)
         digest, imports = self._read(Path(file))
         inputs = [_file_digest(Path(value)) for value in tracker.options.values() if _names_a_file(value)]
         package = module.__name__.partition(".")[0]
@@ -91,7 +91,8 @@ def _places(name: str) -> list[Path]:
         return []
     if spec is None:
         return []
-    return [Path(place) for place in spec.submodule_search_locations or [spec.origin] if place]
+    places = spec.submodule_search_locations or ([spec.origin] if spec.origin else [])
+    return [Path(place) for place in places]
 
 
 def _code_files(place: Path) -> list[Path]:

@@ -1,6 +1,8 @@
 """Runs of trackers over a sequence. `run_job` is all that a worker does."""
 
+import math
 import random
+import threading
 import time
 import traceback
 import warnings
@@ -13,13 +15,15 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sketchtrack.eval.fingerprint import UNKNOWN_CODE, Fingerprints
+from sketchtrack.eval.fingerprint import Fingerprints
 from sketchtrack.eval.protocols import Start
 from sketchtrack.eval.trackers import TrackerSpec
 from sketchtrack.sequences.sequence import open_recording
 from sketchtrack.sequences.source import SourceWarning
 
 _WARM_UP_FRAMES = 4
+# A Dask worker may have threads, but seeds, warnings and thread limits belong to the whole process.
+_ONE_JOB_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def run_job(job: Job) -> list[Outcome]:
     """One outcome a run. A run that fails holds its error, and the others go on."""
     cv2.setNumThreads(1)
     followers = [_Follower(run, job.length) for run in job.runs]
-    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
+    with _ONE_JOB_AT_A_TIME, warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
         warnings.simplefilter("always", SourceWarning)
         try:
             with open_recording(job.source) as recording:
@@ -116,7 +120,8 @@ class _Follower:
             _warm_up(run, image)
         else:
             _seed_global_generators(run.seed)
-        if not run.code.startswith(UNKNOWN_CODE) and _fingerprints().of(run.tracker) != run.code:
+        is_imported_here = isinstance(run.tracker.name, str)  # a class may have come whole, with the job
+        if is_imported_here and _fingerprints().of(run.tracker) != run.code:
             raise ValueError("the worker has other code or library versions than this evaluation started with")
         self._tracker = run.tracker.build(run.seed)
         self._tracker.init(image, run.start.box)
@@ -133,7 +138,7 @@ def _box_in(answer: Any) -> Any:
     numbers = [float(number) for number in box]
     if len(numbers) != 4:
         raise ValueError(f"update() must give a box x, y, w, h, not {answer!r:.80}")
-    return numbers
+    return numbers if all(map(math.isfinite, numbers)) else np.nan
 
 
 _warmed: set[tuple[str, str]] = set()

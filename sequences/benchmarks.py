@@ -17,7 +17,7 @@ from sketchtrack.sequences.box_files import read_boxes
 from sketchtrack.sequences.images import list_images, natural_key
 from sketchtrack.sequences.mot import read_mot_targets
 from sketchtrack.sequences.otb import with_otb_facts
-from sketchtrack.sequences.sequence import AnnotatedVideo, Sequence, open_recording
+from sketchtrack.sequences.sequence import AnnotatedVideo, Sequence, image_numbers, open_recording
 from sketchtrack.sequences.source import SourceWarning, stated_rate
 from sketchtrack.sequences.text_table import read_text
 from sketchtrack.sequences.uav import is_uav_annotations, is_uav_video, read_uav_set, read_uav_video
@@ -165,25 +165,21 @@ def _target_files(name: str, files: list[Path]) -> dict[str, Path]:
 
 def _fitted(sequence: Sequence, images: list[Path]) -> Sequence:
     """The sequence with its boxes matched to frames: one for one, unless OTB's facts explain a difference."""
-    known = with_otb_facts(sequence, images)
-    if known and images:
+    count = len(images) or _count_frames(sequence.source, len(sequence.truth))
+    if known := with_otb_facts(sequence, image_numbers(images) or list(range(1, count + 1))):
         return known
-    count = len(images) or _count_frames(sequence.source)
     if count != len(sequence.truth):
         raise ValueError(
             f"{sequence.truth_file} has {len(sequence.truth)} boxes, but {sequence.source} has {count} frames; "
             "give every frame a row, with NaN where there is no box"
         )
-    return known or sequence
+    return sequence
 
 
-def _count_frames(video: Path) -> int:
-    """A video's header is often wrong, so it is believed only if the last frame is where it says."""
+def _count_frames(video: Path, expected: int | None = None) -> int:
+    """A video's header is often wrong, so its frames are counted unless the header says what was expected."""
     with open_recording(video) as recording:
-        stated = recording.count
-        if stated and recording.frame(stated - 1) is not None and recording.frame(stated) is None:
-            return stated
-        return sum(1 for _ in recording.frames())
+        return expected if expected and recording.count == expected else sum(1 for _ in recording.frames())
 
 
 def _stated_fps(folder: Path) -> float | None:

@@ -9,7 +9,6 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
-from pathlib import Path
 
 from sketchtrack.sequences.sequence import Sequence
 
@@ -57,8 +56,8 @@ def otb_targets() -> dict[str, OtbTarget]:
     }
 
 
-def with_otb_facts(sequence: Sequence, images: list[Path]) -> Sequence | None:
-    """The sequence as OTB defines it, or None if its name, boxes and images are not those of an OTB target."""
+def with_otb_facts(sequence: Sequence, numbers: list[int]) -> Sequence | None:
+    """The sequence as OTB defines it, or None if its name, boxes and image numbers are not an OTB target's."""
     target = otb_targets().get(name_key(sequence.name))
     if target is None:
         return None
@@ -68,8 +67,7 @@ def with_otb_facts(sequence: Sequence, images: list[Path]) -> Sequence | None:
     if len(sequence.truth) != len(annotated):
         return None
     first_frame = 0
-    if images and len(images) != len(annotated):
-        numbers = [int(image.stem) if image.stem.isdecimal() else -1 for image in images]
+    if len(numbers) != len(annotated):
         first_frame = numbers.index(annotated.start) if annotated.start in numbers else 0
         if numbers[first_frame : first_frame + len(annotated)] != list(annotated):
             return None

@@ -77,5 +77,10 @@ class AnnotatedVideo:
         return open_recording(self.source, fps or self.fps)
 
 
+def image_numbers(images: list[Path]) -> list[int]:
+    """The number that each image is named with, or -1."""
+    return [int(image.stem) if image.stem.isdecimal() else -1 for image in images]
+
+
 def open_recording(source: Path, fps: float | None = None) -> Recording:
     return ImageFiles(list_images(source), fps, str(source)) if source.is_dir() else VideoFile(source, fps)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sketchtrack.sequences.box_files import read_boxes
 from sketchtrack.sequences.images import list_images, natural_key
-from sketchtrack.sequences.sequence import AnnotatedVideo, Sequence
+from sketchtrack.sequences.sequence import AnnotatedVideo, Sequence, image_numbers
 from sketchtrack.sequences.text_table import read_table
 
 # In the order of the flags in an attribute file.
@@ -91,7 +91,7 @@ def read_uav_set(annotations: Path) -> list[AnnotatedVideo]:
 
 
 def _first_frame(file: Path, images: list[Path], first_image: int, count: int) -> int:
-    numbers = [int(image.stem) if image.stem.isdecimal() else -1 for image in images]
+    numbers = image_numbers(images)
     wanted = range(first_image, first_image + count)
     missing = sorted(set(wanted) - set(numbers))
     if missing or not count:

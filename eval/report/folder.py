@@ -68,7 +68,8 @@ class ReportFolder:
         for path in earlier_files - set(outputs):
             if (force or replaceable) and (path == self.page or path.parent == self.path / "plots"):
                 path.unlink(missing_ok=True)
-        files = [path.relative_to(self.path).as_posix() for path in outputs]
+        ours = {*outputs, *(path for path in earlier_files if path.is_relative_to(self.path) and path.exists())}
+        files = sorted(path.relative_to(self.path).as_posix() for path in ours)
         record = {"format": FORMAT, "version": __version__, **facts, "rows": rows, "files": files}
         write_atomically(self.manifest, json.dumps(record, default=str) + "\n")
 

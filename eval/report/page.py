@@ -125,11 +125,11 @@ def _timeline(index: int, sequence: Sequence, passes: dict[str, Score], losses: 
     )
     shown = " and ".join(dict.fromkeys(_PASS_NAMES[score.protocol] for score in passes.values()))
     facts = ", ".join([f"{len(truth)} frames", *filter(None, [" ".join(sequence.attributes), shown])])
+    ticks = "".join(f"<span>{first + (len(truth) - 1) * quarter // 4}</span>" for quarter in range(5))
     chart = (
         f'<div class="keys">{keys}</div><div class="chart"><span>1</span><span>overlap</span><span>0</span>'
-        f'<svg viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" aria-label="overlap over time">{lines}</svg>'
-        f"</div><div class='ticks'>{''.join(f'<span>{first + (len(truth) - 1) * k // 4}</span>' for k in range(5))}</div>"
-        f'<div class="losses">{pictures or "<small>No tracker lost it.</small>"}</div>'
+        f'<svg viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" aria-label="overlap">{lines}</svg></div>'
+        f'<div class="ticks">{ticks}</div><div class="losses">{pictures or "<small>No tracker lost it.</small>"}</div>'
     )
     title = f"<h3>{escape(sequence.name)} <small>{escape(facts)}</small></h3>"
     return f'<article id="sequence-{index}">{title}{chart if passes else "<small>No boxes to show.</small>"}</article>'

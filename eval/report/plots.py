@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sketchtrack.eval.curves import ERROR_THRESHOLDS, HEADLINE_ERROR, OVERLAP_THRESHOLDS
 from sketchtrack.eval.report.folder import PLOT_KINDS, ReportFolder
@@ -71,7 +71,7 @@ def draw_plot(plot: Plot) -> None:
     axes = figure.add_axes((0.65 / width, 0.12, 4.3 / width, 0.8))
     for rank, summary in enumerate(ranked):
         index = plot.trackers.index(summary.tracker)
-        style = {"color": colour(index), "zorder": 3 - rank / len(ranked), "clip_on": False}
+        style: dict[str, Any] = {"color": colour(index), "zorder": 3 - rank / len(ranked), "clip_on": False}
         if summary.curves:
             curve = summary.curves.success if is_success else summary.curves.precision
             lines += axes.plot(thresholds, curve, _DASHES[index // len(_COLOURS) % len(_DASHES)], lw=2, **style)

@@ -12,7 +12,7 @@ from sketchtrack.sequences.sequence import OTB_ORIGIN, Sequence
 
 def sequence(length, name="clip"):
     plain = Sequence(name, Path(), np.tile([0.0, 0, 10, 10], (length, 1)), Path())
-    return with_otb_facts(plain, []) or plain
+    return with_otb_facts(plain, list(range(length))) or plain
 
 
 def numbers(text):

@@ -68,6 +68,11 @@ def test_otb_ranges(tmp_path, name, numbers, count, first_frame, start):
     assert target.box(0) == (2, 3, 10, 12)
 
 
+def test_otb_ranges_hold_for_a_video_file_too(tmp_path):
+    boxes(video(tmp_path / "David" / "video.avi", 770).with_name("groundtruth_rect.txt"), 471)
+    assert find_sequences(tmp_path)[0].first_frame == 299
+
+
 def test_videos_with_two_targets(tmp_path):
     boxes(otb(tmp_path / "Jogging", range(1, 308), 307, "groundtruth_rect.1.txt") / "groundtruth_rect.2.txt", 307)
     boxes(otb(tmp_path / "Human4", range(1, 668), 0, "groundtruth_rect.1.txt") / "groundtruth_rect.2.txt", 667)

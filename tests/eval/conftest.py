@@ -1,0 +1,61 @@
+import sys
+import textwrap
+
+import cv2
+import numpy as np
+import pytest
+
+from sketchtrack.sequences.synthetic import plain_clip
+
+
+@pytest.fixture(scope="session")
+def write_clip():
+    """Writes a drawn clip as an OTB folder."""
+
+    def write(folder, frames=24, seed=0):
+        clip = plain_clip(frames=frames, size=(160, 120), seed=seed)
+        (folder / "img").mkdir(parents=True)
+        for frame in clip.frames():
+            cv2.imwrite(str(folder / "img" / f"{frame.number + 1:04}.jpg"), frame.image)
+        np.savetxt(folder / "groundtruth_rect.txt", clip.truth[:, 0].round() + np.array([1, 1, 0, 0]), "%d", ",")
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory, write_clip):
+    """Two clips that share an attribute. Not to be changed."""
+    root = tmp_path_factory.mktemp("clips")
+    for seed, (name, frames) in enumerate({"first": 24, "second": 40}.items()):
+        (write_clip(root / name, frames, seed) / "attributes.txt").write_text("OCC")
+    return root
+
+
+@pytest.fixture
+def user_module(tmp_path, monkeypatch):
+    """Writes a module into the working folder. `Still`, which never moves its box, is there to build on."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    names = []
+
+    def write(name, text=""):
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(text))
+        names.append(name)
+
+    write(
+        "still",
+        """
+        from types import SimpleNamespace
+        class Still:
+            def init(self, frame, box):
+                self.box = box
+            def update(self, frame):
+                return SimpleNamespace(box=self.box, confidence=1.0, lost=False)
+        """,
+    )
+    yield write
+    for name in names:
+        sys.modules.pop(name, None)

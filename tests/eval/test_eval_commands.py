@@ -1,0 +1,53 @@
+import csv
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from sketchtrack.cli import benchmark_workers, paper_tracking
+from sketchtrack.cli.evaluate import parse_tracker, split_names
+from sketchtrack.eval import TrackerSpec
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*of the paper's twelve")
+
+
+def run(app: typer.Typer, *arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, write_clip):
+    root = tmp_path_factory.mktemp("paper")
+    for name in ("Boy", "Fish", "Other"):
+        write_clip(root / name, 6)
+    return root
+
+
+def test_trackers_with_their_own_options():
+    names = split_names(["tri, sml-pola(centres=mean,sketch_length=8)", "a.b:C"])
+    assert [parse_tracker(name, {"sketch_length": 6}) for name in names] == [
+        TrackerSpec("tri", {"sketch_length": 6}, "tri"),
+        TrackerSpec("sml-pola", {"sketch_length": 8, "centres": "mean"}, "sml-pola(centres=mean,sketch_length=8)"),
+        TrackerSpec("a.b:C", {"sketch_length": 6}, "a.b:C"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "options", "trackers", "says"),
+    [
+        ("sketch-length", ["--lengths", "20,300"], 8, "300"),
+        ("centres", [], 12, "sketched - random"),
+        ("sketching", ["--protocol", "ope"], 9, "sml-tri - tri"),
+        ("comparison", ["--protocol", "ope"], 9, "STC and FCT"),
+    ],
+)
+def test_each_paper_experiment(root, tmp_path, experiment, options, trackers, says):
+    assert says in run(paper_tracking.app, experiment, root, "--out", tmp_path, "--workers", 1, *options)
+    rows = list(csv.DictReader((tmp_path / experiment / "scores.csv").read_text().splitlines()))
+    assert {row["sequence"] for row in rows} == {"Boy", "Fish"}
+    assert len({row["tracker"] for row in rows}) == trackers
+    assert (tmp_path / experiment / "figure.png").stat().st_size > 5000
+
+
+def test_the_workers_benchmark(root):
+    assert "identical" in run(benchmark_workers.app, root, "--tracker", "euclidean", "--only", "Boy")

@@ -1,0 +1,105 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+
+from sketchtrack.eval import evaluate
+from sketchtrack.eval.report.timelines import lost_spans
+
+AWKWARD = "=<b>$\\x$ & co"
+
+
+@pytest.fixture(scope="module")
+def boxes(clips, tmp_path_factory):
+    """The truth, but off target from frame 30 on."""
+    folder = tmp_path_factory.mktemp("boxes")
+    for name in ("first", "second"):
+        truth = np.loadtxt(clips / name / "groundtruth_rect.txt", delimiter=",")
+        truth[30:, 0] += 40
+        np.savetxt(folder / f"{name}.txt", truth, delimiter=",")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def report(clips, boxes, tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    evaluate(clips, "euclidean", out=out, boxes={AWKWARD: boxes}, workers=1)
+    return out
+
+
+def test_plots_overall_and_by_attribute(report):
+    stems = [f"{kind}_OPE{attribute}" for kind in ("precision", "success") for attribute in ("", "_OCC")]
+    assert sorted(path.name for path in (report / "plots").iterdir()) == [
+        f"{stem}.{suffix}" for stem in stems for suffix in ("pdf", "png")
+    ]
+    assert (report / "plots/success_OPE.pdf").read_bytes().startswith(b"%PDF")
+    assert cv2.imread(str(report / "plots/success_OPE.png")).std() > 10
+
+
+def test_the_page_stands_alone_and_shows_the_loss(report):
+    page = (report / "report.html").read_text(encoding="utf-8")
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert "from frame 30, for 10" in page and "data:image/jpeg" in page
+    assert page.count("<path ") == 4
+
+
+def test_a_users_text_stays_text(report):
+    assert AWKWARD not in (report / "report.html").read_text(encoding="utf-8")
+    for name in ("scores.csv", "summary.csv"):
+        assert list(csv.DictReader((report / name).read_text().splitlines()))[-1]["tracker"] == f"'{AWKWARD}"
+
+
+def test_the_table_sorts_in_a_browser(report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("needs chromium")
+    probe = """<script>
+        const table = [...document.querySelectorAll("table")].pop(), seen = [];
+        for (const column of [3, 3, 0]) {
+            table.querySelectorAll("th button")[column].click();
+            seen.push(table.tBodies[0].rows[0].cells[0].textContent);
+        }
+        document.title = JSON.stringify(seen);
+    </script>"""
+    (tmp_path / "page.html").write_bytes((report / "report.html").read_bytes() + probe.encode())
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
+    line = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
+    page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120).stdout
+    assert json.loads(re.search("<title>(.*?)</title>", page)[1]) == ["first", "second", "first"]
+
+
+def test_lost_spans_ignore_blips_and_bridge_frames_without_truth():
+    overlaps = np.array([1, 0, 0, 1, 0, 0, -1, -1, 0, 0, 0.05, 1, -1, -1, -1, -1, -1])
+    assert lost_spans(overlaps) == [range(4, 11)]
+
+
+def test_a_report_is_replaced_only_by_one_that_covers_it_or_by_force(clips, boxes, report, tmp_path):
+    out = shutil.copytree(report, tmp_path / "out")
+    with pytest.raises(ValueError, match="--force"):
+        evaluate(clips, [], out=out, boxes={"other": boxes}, plots=False)
+    assert (out / "scores.csv").read_bytes() == (report / "scores.csv").read_bytes()
+    evaluate(clips, [], out=out, boxes={"other": boxes}, plots=False, force=True)
+    assert not list((out / "plots").iterdir()) and not (out / "report.html").exists()
+    evaluate(clips, [], out=out, boxes={"other": boxes, "more": boxes}, plots=False)
+    assert "more" in (out / "scores.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "report.html", "evaluation.json"])
+def test_someone_elses_file_needs_force(clips, boxes, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match="exists already"):
+        evaluate(clips, [], out=tmp_path, boxes={"a": boxes})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_an_input_is_never_replaced(clips, report, tmp_path):
+    out = shutil.copytree(report, tmp_path / "out")
+    with pytest.raises(ValueError, match="is an input"):
+        evaluate(clips, "euclidean", out=out, boxes={"old": out / "boxes/euclidean"}, force=True)
+    with pytest.raises(ValueError, match="is an input"):
+        evaluate(clips, "tri", out=out, published=out / "scores.csv", force=True)
