@@ -9,10 +9,10 @@ import typer
 
 from sketchtrack.cli.arguments import Force
 from sketchtrack.options import check_choice
-from sketchtrack.sequences.exports import by_target, cvat_lines, mot_lines, otb_lines
+from sketchtrack.sequences.exports import cvat_lines, mot_lines, otb_lines
 from sketchtrack.sequences.outputs import check_outputs, replacing, write_lines
 from sketchtrack.sequences.sidecar import TrackInfo, read_info, sidecar_path
-from sketchtrack.sequences.tracks import TrackRow, read_tracks
+from sketchtrack.sequences.tracks import TrackRow, by_target, read_tracks
 
 app = typer.Typer()
 

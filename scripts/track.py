@@ -12,6 +12,7 @@ from sketchtrack.cli.following import new_targets
 from sketchtrack.cli.track_batch import output_names, run_batch, usable_cores
 from sketchtrack.cli.track_plan import Job
 from sketchtrack.cli.track_run import check_job_outputs, run_job
+from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.camera import is_live
 from sketchtrack.sequences.outputs import check_outputs
@@ -63,6 +64,8 @@ def track(
     for name, value, least in (("--start", start, 0), ("--frames", frames, 1), ("--workers", workers, 1)):
         if value is not None:
             check_integer(name, value, least, MAX_INDEX)
+    if len(box or ()) > MAX_TARGETS:
+        raise ValueError(f"that many --box options are past the limit of {MAX_TARGETS} targets")
     if box and starts:
         raise ValueError("give --box or --starts, not both")
     if resume and (out == "-" or any(map(is_live, sources))):
@@ -85,10 +88,12 @@ def track(
         resume=resume,
     )
     new_targets(tracker, seed, {}, several=False)  # a wrong name is said once, before any source is opened
-    if len(sources) == 1:
-        _track_one(job)
-    else:
+    if len(sources) > 1:
         _track_several(job, sources, Path(out or "tracks"), workers or usable_cores())
+    elif out and (Path(out).is_dir() or out.endswith("/")) and not is_live(job.address):
+        _track_one(replace(job, out=Path(out, f"{output_names(sources)[0]}.csv")))  # as when *.mp4 matches one file
+    else:
+        _track_one(job)
 
 
 def _track_one(job: Job) -> None:

@@ -13,7 +13,7 @@ from sketchtrack.sequences.sequence import Sequence
 from sketchtrack.sequences.sidecar import TrackInfo, read_info, sidecar_path
 from sketchtrack.sequences.source import Recording, Source
 from sketchtrack.sequences.starts import Start, read_starts, starts_beside
-from sketchtrack.sequences.tracks import TrackRow, read_tracks
+from sketchtrack.sequences.tracks import TrackRow, by_target, read_tracks
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,15 @@ def plan_resumed(job: Job, opened: Opened, out: Path) -> tuple[TrackInfo, list[T
 
 
 def restore(targets: Targets, source: Recording, rows: list[TrackRow]) -> None:
-    """Show the tracker each target that `rows` end with: first as a person gave it, then as it was last seen."""
-    active = {row.id for row in rows if row.frame == rows[-1].frame}
+    """Show the tracker each target that `rows` end with: as it was first seen, then as it was last seen."""
     anchors = set()
-    for target in active:
-        seen = [row for row in rows if row.id == target and not row.lost and _fits(row.box, source)]
-        if not seen:
-            raise ValueError(f"cannot resume: id {target} is lost or outside the frame in every row")
-        anchors |= {next((row for row in seen if row.keyframe), seen[0]), seen[-1]}
+    for target, track in by_target(rows).items():
+        if track[-1].frame == rows[-1].frame:
+            for ordered in (track, track[::-1]):
+                anchor = next((row for row in ordered if not row.lost and _fits(row.box, source)), None)
+                if anchor is None:
+                    raise ValueError(f"cannot resume: id {target} is lost or outside the frame in every row")
+                anchors.add(anchor)
     for row in sorted(anchors):
         frame = source.frame(row.frame)
         if frame is None:

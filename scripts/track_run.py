@@ -1,6 +1,7 @@
 """Running one `track` job: check everything, then track, writing as it goes."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -87,6 +88,10 @@ def _track(
                 video.write(overlay.draw(frame.image, rows))
             total = min(source.count - first, job.frames or source.count) if source.count else job.frames
             progress(frame.number - first + 1 if isinstance(source, Recording) else summary.frames, total)
+    reached = summary.last_frame if summary.frames else earlier[-1].frame
+    if job.frames is None and (unreached := [start for start in info.starts if start.frame > (reached or 0)]):
+        missed = f"the box for id {unreached[0].id} on frame {unreached[0].frame}"
+        warnings.warn(f"{source.name} ended before {missed}", stacklevel=1)
     if job.out and job.out.is_file() and source.count != info.frame_count:  # the video's header was wrong
         write_info(job.out, replace(info, frame_count=source.count))
 

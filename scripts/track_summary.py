@@ -72,7 +72,8 @@ class Summary:
     def _lost_spans(self, target: int) -> str:
         spans = [str(first) if first == last else f"{first}-{last}" for first, last in self._spans[target]]
         more = f" and {len(spans) - _SPANS_SHOWN} more spans" if len(spans) > _SPANS_SHOWN else ""
-        return f"lost on frames {', '.join(spans[:_SPANS_SHOWN])}{more}" if spans else "never lost"
+        noun = "frame" if "".join(spans).isdigit() and len(spans) == 1 else "frames"
+        return f"lost on {noun} {', '.join(spans[:_SPANS_SHOWN])}{more}" if spans else "never lost"
 
 
 def _score(truth: Sequence, boxes: dict[int, Box]) -> Curves:

@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sketchtrack.sequences.exports import by_target
 from sketchtrack.sequences.sidecar import TrackInfo
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.tracks import TrackRow, by_target
 
 _LEGEND_TARGETS = 10  # as many as there are colours
 

@@ -88,7 +88,7 @@ def paste(image: np.ndarray, sprite: np.ndarray, x: float, y: float, side: float
         sprite = cv2.resize(sprite, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     middle = (len(sprite) - 1) / 2
     placing = cv2.getRotationMatrix2D((middle, middle), -degrees, side / len(sprite))
-    placing[:, 2] += (x - 0.5 - left - middle, y - 0.5 - top - middle)
+    placing[:, 2] += np.array([x - left, y - top]) - 0.5 - middle
     placed = cv2.warpAffine(sprite, placing, (region.shape[1], region.shape[0]))
     clearness = cv2.merge([255 - placed[..., 3]] * 3)
     region[:] = cv2.add(cv2.multiply(region, clearness, scale=1 / 255), placed[..., :3])

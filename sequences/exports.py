@@ -1,22 +1,14 @@
 """Tracks in other tools' formats, each with its own origin and columns."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from xml.sax.saxutils import escape, quoteattr
 
 from sketchtrack.box import Box
 from sketchtrack.sequences.sidecar import TrackInfo
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.tracks import TrackRow, by_target
 
 MAX_OTB_LINES = 20_000_000
-
-
-def by_target(rows: Iterable[TrackRow]) -> dict[int, list[TrackRow]]:
-    tracks = defaultdict(list)
-    for row in rows:
-        tracks[row.id].append(row)
-    return dict(sorted(tracks.items()))
 
 
 def otb_lines(track: Sequence[TrackRow]) -> Iterator[str]:

@@ -9,7 +9,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size, opencv_name
+from sketchtrack.limits import MAX_FRAME_SIDE
+from sketchtrack.sequences.source import (
+    DEFAULT_FPS,
+    Frame,
+    Recording,
+    SourceWarning,
+    TooLarge,
+    check_frame_size,
+    opencv_name,
+)
 
 MAX_IMAGE_BYTES = 2**30
 IMAGE_SUFFIXES = frozenset(
@@ -37,11 +46,13 @@ def list_images(folder: Path) -> list[Path]:
 def read_image(path: Path) -> np.ndarray:
     """An upright grey or BGR image, at the depth that it was stored with."""
     if path.stat().st_size > MAX_IMAGE_BYTES:
-        raise ValueError(f"{path} is past the limit of {MAX_IMAGE_BYTES >> 20} MB for an image")
+        raise TooLarge(f"{path} is past the limit of {MAX_IMAGE_BYTES >> 20} MB for an image")
     content = np.frombuffer(path.read_bytes(), np.uint8)  # imread cannot open every Unicode path on Windows
     try:
         image = cv2.imdecode(content, _AS_STORED)
-    except cv2.error:
+    except cv2.error as fault:
+        if "CV_IO_MAX_IMAGE" in str(fault):
+            raise TooLarge(f"{path} is past the limit of {MAX_FRAME_SIDE} pixels a side") from None
         image = None
     if image is None:
         raise ValueError(f"{path} cannot be decoded as an image")
@@ -66,6 +77,8 @@ class ImageFiles(Recording):
             return None
         try:
             return Frame(number, number / self.fps, read_image(self.paths[number]))
+        except TooLarge:
+            raise
         except (ValueError, OSError) as fault:
             warnings.warn(f"skipped frame {number}: {fault}", SourceWarning, stacklevel=1)
             return None

@@ -25,7 +25,7 @@ def is_number(cell: str) -> bool:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves: 1,5 proves the comma, but 1,500 proves nothing."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if "." in cell or "," in cell:
             readings = _readings(_plain(cell))

@@ -26,6 +26,10 @@ class SourceWarning(UserWarning):
     """A damaged or interrupted source, from which reading goes on as far as it can."""
 
 
+class TooLarge(ValueError):
+    """Past a stated limit. Unlike damage, it is never skipped."""
+
+
 class Source(ABC):
     """Frames in order. Use it in a `with` block, from one thread at a time."""
 
@@ -67,7 +71,7 @@ def stated_rate(fps: float | None) -> float | None:
 
 def check_frame_size(name: object, width: float, height: float) -> None:
     if max(width, height) > MAX_FRAME_SIDE:
-        raise ValueError(f"{name} is {width:.0f}x{height:.0f}, past the limit of {MAX_FRAME_SIDE} pixels a side")
+        raise TooLarge(f"{name} is {width:.0f}x{height:.0f}, past the limit of {MAX_FRAME_SIDE} pixels a side")
 
 
 def silence_opencv() -> None:

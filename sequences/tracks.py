@@ -4,6 +4,7 @@ import json
 import math
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -39,6 +40,13 @@ class TrackRow(NamedTuple):
     @classmethod
     def estimated(cls, frame: int, time: float, target: int, estimate: Estimate) -> "TrackRow":
         return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False)
+
+
+def by_target(rows: Iterable[TrackRow]) -> dict[int, list[TrackRow]]:
+    tracks = defaultdict(list)
+    for row in rows:
+        tracks[row.id].append(row)
+    return dict(sorted(tracks.items()))
 
 
 def read_tracks(path: Path, exact: bool = False) -> list[TrackRow]:

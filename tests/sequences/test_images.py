@@ -55,3 +55,18 @@ def test_a_photograph_is_turned_upright(tmp_path):
     image_library.new("RGB", (32, 16)).save(tmp_path / "1.jpg", exif=exif)
     source = open_source(str(tmp_path)).source
     assert (source.width, source.height) == (16, 32)
+
+
+@pytest.mark.parametrize("size", [b"40000 1", b"40000 40000"])
+def test_an_oversized_image_is_refused_not_skipped(tmp_path, size):
+    (tmp_path / "1.pgm").write_bytes(b"P5 " + size + b" 255\n" + bytes(40_000))
+    with pytest.raises(ValueError, match="past the limit of 32768"):
+        open_source(str(tmp_path))
+
+
+def test_half_a_jpeg_is_not_passed_off_as_a_frame(tmp_path):
+    for number in range(2):
+        save(tmp_path / f"{number}.jpg", np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8))
+    (tmp_path / "1.jpg").write_bytes((tmp_path / "1.jpg").read_bytes()[:2000])
+    with pytest.warns(SourceWarning, match=r"1\.jpg"):
+        assert len(levels(tmp_path)) == 1

@@ -180,3 +180,10 @@ def test_real_benchmark_folders(run, data, folder, first, targets):
     printed = run("track", data / folder, "--frames", 5)
     assert pd.read_csv("tracks.csv").frame.tolist() == np.repeat(range(first, first + 5), targets).tolist()
     assert "success AUC" in printed
+
+
+def test_a_box_that_the_video_never_reaches_is_named(run, footage):
+    Path("starts.csv").write_text(f"frame,id,x,y,w,h\n35,1,{footage.box(35)}\n99,1,{footage.box()}\n")
+    with pytest.warns(UserWarning, match="id 1 on frame 99"):
+        run("track", footage.path, "--starts", "starts.csv", "--out", "all/")
+    assert len(pd.read_csv("all/clip.csv")) == 5
