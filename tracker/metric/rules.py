@@ -13,7 +13,7 @@ from sketchtrack.compiled import kernel
 _LANCZOS_CHECK_EVERY = 4
 _BISECTIONS = 48
 # ITML's safeguard lets M creep to within rounding of I. Steps that would take it nearer than 1 / this are skipped.
-_ITML_CEILING = 1e4
+ITML_CEILING = 1e4
 
 
 @kernel
@@ -82,7 +82,7 @@ def itml(
         odds_distance = _apply(odds, z, odds_image)
         gradient = max(2 * step * (distance - target), -1 / (_dot(z, z) + odds_distance))
         odds_weight = -gradient / (1 + gradient * odds_distance)
-        if odds_distance > 0 and odds_weight * _dot(odds_image, odds_image) < _ITML_CEILING:
+        if odds_distance > 0 and odds_weight * _dot(odds_image, odds_image) < ITML_CEILING:
             _add_outer(matrix, -gradient / (1 + gradient * distance), image)
             _add_outer(odds, odds_weight, odds_image)
 
