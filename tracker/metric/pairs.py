@@ -1,10 +1,18 @@
 """Random pairs and triplets among labelled samples, for the learners that do without class centres."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sketchtrack.metric.learners import TARGET_SAMPLES, Learner, Triplet
 
 _BATCH = 1024
+Draw = Callable[[int], tuple[np.ndarray, np.ndarray]]
+
+
+def check_shared_class(classes: np.ndarray) -> None:
+    if np.bincount(classes).max() < 2:
+        raise ValueError("no two samples share a class, so there are no similar pairs to learn from")
 
 
 class Partners:
@@ -27,9 +35,8 @@ class Partners:
 
     def triplets(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """`count` samples that are not alone in their class, and for each a similar and a dissimilar one (count, 2)."""
+        check_shared_class(self._classes)
         eligible = np.flatnonzero(self._size > 1)
-        if not len(eligible):
-            raise ValueError("no two samples share a class, so there are no similar pairs to learn from")
         samples = eligible[self._random.integers(len(eligible), size=count)]
         size, start, total = self._size[samples], self._start[samples], len(self._classes)
         same = start + (self._place[samples] - start + self._random.integers(1, size)) % size
@@ -43,7 +50,10 @@ class Partners:
 
 
 class PairStream:
-    """Gives a learner C tuples for each new sample of C classes, drawn from its batch and the samples just before."""
+    """Gives a learner C tuples for each new sample of C classes, drawn from its batch and the samples just before.
+
+    Half of the pairs are similar, where chance would make only 1/C of them so.
+    """
 
     def __init__(self, learner: Learner, seed: int | None) -> None:
         self.learner = learner
@@ -53,18 +63,23 @@ class PairStream:
 
     def learn(self, samples: np.ndarray, classes: np.ndarray) -> None:
         pool, pool_classes = np.concatenate((self._samples, samples)), np.concatenate((self._classes, classes))
-        count = len(np.unique(pool_classes))
-        if count > 1:  # similar pairs alone would only shrink the metric
-            learn_from_pairs(self.learner, pool, pool_classes, count * len(samples), self._random)
+        class_count = len(np.unique(pool_classes))
+        if 1 < class_count < len(pool):  # or there is only one kind of pair
+            count = class_count * len(samples)
+            triplets = count if isinstance(self.learner, Triplet) else (count + 1) // 2  # a triplet is two pairs
+            _learn(self.learner, pool, pool_classes, triplets, Partners(pool_classes, self._random).triplets)
         self._samples, self._classes = pool[-TARGET_SAMPLES:].copy(), pool_classes[-TARGET_SAMPLES:].copy()
 
 
 def learn_from_pairs(
     learner: Learner, samples: np.ndarray, classes: np.ndarray, count: int, random: np.random.Generator
 ) -> None:
-    """Give a learner `count` random tuples of samples: triplets for the triplet rule, and pairs for the others."""
+    """Give a learner `count` tuples of samples just as they fall: triplets for the triplet rule, or else pairs."""
     partners = Partners(classes, random)
-    draw = partners.triplets if isinstance(learner, Triplet) else partners.pairs
+    _learn(learner, samples, classes, count, partners.triplets if isinstance(learner, Triplet) else partners.pairs)
+
+
+def _learn(learner: Learner, samples: np.ndarray, classes: np.ndarray, count: int, draw: Draw) -> None:
     for done in range(0, count, _BATCH):
         first, second = draw(min(_BATCH, count - done))
         learner.learn(samples[first, None] - samples[second], classes[first, None] == classes[second])

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sketchtrack.metric.inputs import checked_tuples
 from sketchtrack.metric.learners import create_learner
-from sketchtrack.metric.pairs import PairStream
+from sketchtrack.metric.pairs import PairStream, check_shared_class
 from sketchtrack.metric.streaming import StreamingEstimator
 
 
@@ -17,6 +17,7 @@ class _Plain(StreamingEstimator):
     def fit(self, X: ArrayLike, y: Any) -> Self:
         """Start afresh, and learn from C·n random tuples of n samples in C classes."""
         samples, classes, labels = self._labelled(X, y)
+        check_shared_class(classes)
         order = np.random.default_rng(self.seed).permutation(len(samples))  # the first samples set the targets
         return self._adopt(samples, labels, self._learned(samples[order], classes[order]))
 
