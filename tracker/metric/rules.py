@@ -11,7 +11,7 @@ import numpy as np
 from sketchtrack.compiled import kernel
 
 _LANCZOS_CHECK_EVERY = 4
-_BISECTIONS = 48
+_ROOT_STEPS = 100
 # ITML's safeguard lets M creep to within rounding of I. Steps that would take it nearer than 1 / this are skipped.
 ITML_CEILING = 1e4
 
@@ -138,26 +138,16 @@ def _negative_eigenpair(
         exhausted = size == dims or not norm > slack
         if size % _LANCZOS_CHECK_EVERY and not exhausted:
             continue
-        pivot = _eliminate(diagonal, beside, size, -slack, ritz)
-        if pivot > 0:
-            # The rest of the space can take at most residual² / slack off the pivot.
-            if exhausted or (norm * ritz[size - 1]) ** 2 < pivot * slack:
-                return 0.0
-            continue
-        lowest, high = -2 * depth, -slack
-        for _ in range(_BISECTIONS):
-            middle = (lowest + high) / 2
-            if _eliminate(diagonal, beside, size, middle, ritz) > 0:
-                lowest = middle
-            else:
-                high = middle
-            if high - lowest < slack / 64:
-                break
-        if _eliminate(diagonal, beside, size, lowest, ritz) <= 0:
+        if lowest == 0:
+            pivot, _ = _eliminate(diagonal, beside, size, -slack, ritz)
+            if pivot > 0:
+                # The rest of the space can take at most residual² / slack off the pivot.
+                if exhausted or (norm * ritz[size - 1]) ** 2 < pivot * slack:
+                    return 0.0
+                continue
+        lowest, energy = _lowest_ritz_pair(diagonal, beside, size, -2 * depth, min(lowest, -slack), slack / 64, ritz)
+        if lowest == 0:
             return 0.0  # the step is smaller than the matrix's own rounding error
-        energy = 0.0
-        for j in range(size):
-            energy += ritz[j] * ritz[j]
         if exhausted or (norm * ritz[size - 1]) ** 2 < slack * slack * energy:
             break
     for i in range(dims):
@@ -168,21 +158,45 @@ def _negative_eigenpair(
 
 
 @kernel
-def _eliminate(diagonal: np.ndarray, beside: np.ndarray, size: int, shift: float, out: np.ndarray) -> float:
-    """Eliminate the tridiagonal T − shift·I from the bottom up. The result is positive just when T ≻ shift·I.
+def _lowest_ritz_pair(
+    diagonal: np.ndarray, beside: np.ndarray, size: int, low: float, high: float, accuracy: float, out: np.ndarray
+) -> tuple[float, float]:
+    """T's lowest eigenvalue, or 0 if it is not found between the bounds, and the squared length of its vector `out`.
 
-    Then it is the top pivot p, and `out` solves (T − shift·I)s = p·e₁, which near an eigenvalue is its eigenvector.
+    Newton's method on the top pivot, whose slope is minus that squared length. It bisects where a step would stray.
+    """
+    shift = high
+    for _ in range(_ROOT_STEPS):
+        pivot, energy = _eliminate(diagonal, beside, size, shift, out)
+        residual = abs(pivot) / math.sqrt(energy)
+        if residual < accuracy or (pivot > 0 and high - shift < accuracy):
+            return shift, energy
+        step = pivot / energy
+        low, high = (shift, high) if pivot > 0 else (low, shift)
+        shift = shift + step if low < shift + step < high else (low + high) / 2
+    return 0.0, 1.0
+
+
+@kernel
+def _eliminate(
+    diagonal: np.ndarray, beside: np.ndarray, size: int, shift: float, out: np.ndarray
+) -> tuple[float, float]:
+    """Eliminate the tridiagonal T − shift·I from the bottom up. Gives the top pivot p, and ‖out‖².
+
+    p is positive just when T ≻ shift·I, and −∞ if a lower pivot is not positive. Otherwise `out` solves
+    (T − shift·I)s = p·e₁, which near an eigenvalue is its eigenvector.
     """
     pivot = diagonal[size - 1] - shift
     for j in range(size - 1, 0, -1):
         if not pivot > 0:
-            return 0.0
+            return -math.inf, 1.0
         out[j] = -beside[j - 1] / pivot
         pivot = diagonal[j - 1] - shift + beside[j - 1] * out[j]
-    out[0] = 1.0
+    out[0] = energy = 1.0
     for j in range(1, size):
         out[j] *= out[j - 1]
-    return pivot
+        energy += out[j] * out[j]
+    return pivot, energy
 
 
 @kernel
