@@ -6,15 +6,16 @@ from typing import Any
 
 from sketchtrack.multi.independent import IndependentTrackers
 from sketchtrack.multi.paper import PaperSettings, PaperTracker
+from sketchtrack.multi.tracker import ParticleSettings, ParticleTracker
 from sketchtrack.options import check_choice, check_integer, with_options
 from sketchtrack.protocols import MultiTracker
 from sketchtrack.single.presets import PRESETS, create
 
 # Each name gives a class, called as cls(settings, seed), and its default settings.
 MULTI_PRESETS: dict[str, tuple[Callable[[Any, int], MultiTracker], Any]] = {
-    "default": (PaperTracker, PaperSettings()),
-    "particles": (PaperTracker, PaperSettings()),
-    "particles-euclidean": (PaperTracker, PaperSettings(metric="euclidean")),
+    "default": (ParticleTracker, ParticleSettings()),
+    "particles": (ParticleTracker, ParticleSettings()),
+    "particles-euclidean": (ParticleTracker, ParticleSettings(metric="euclidean")),
     "bigl": (PaperTracker, PaperSettings()),
 }
 
