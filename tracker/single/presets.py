@@ -6,9 +6,15 @@ from typing import Any
 from sketchtrack.options import check_choice, check_integer, with_options
 from sketchtrack.protocols import Tracker
 from sketchtrack.single.paper import PAPER_PRESETS
+from sketchtrack.single.settings import DEFAULT, FAST
+from sketchtrack.single.tracker import SketchTracker
 
 # Each name gives a class, called as cls(settings, seed), and its default settings.
-PRESETS: dict[str, tuple[Callable[[Any, int], Tracker], Any]] = {**PAPER_PRESETS}
+PRESETS: dict[str, tuple[Callable[[Any, int], Tracker], Any]] = {
+    "default": (SketchTracker, DEFAULT),
+    "fast": (SketchTracker, FAST),
+    **PAPER_PRESETS,
+}
 
 
 def create(name: str = "default", seed: int = 0, **options: Any) -> Tracker:

@@ -1,0 +1,103 @@
+"""How much each colour belongs to the target rather than its surroundings. It survives blur and change of shape."""
+
+import cv2
+import numpy as np
+
+from sketchtrack.compiled import kernel
+from sketchtrack.features.cells import CELL
+
+_LEVELS = 16
+
+
+class ColourModel:
+    """For a target of columns x rows cells. Shifts are in cells from the middle of a window's `colour_bins`."""
+
+    def __init__(self, columns: float, rows: float) -> None:
+        self._columns, self._rows = columns, rows
+        self._histograms = np.zeros((2, _LEVELS**3), np.float32)  # target, surroundings
+        self.likelihood = np.full(_LEVELS**3, 0.5, np.float32)
+
+    def observe(self, bins: np.ndarray, shift_x: float, shift_y: float, rate: float) -> None:
+        counts = _count(bins, shift_x, shift_y, self._columns, self._rows)
+        _blend(counts, np.float32(rate), self._histograms, self.likelihood)
+
+    def respond(self, bins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The mean likelihood in the box at each shift, as a map of this odd shape with no shift in its middle."""
+        columns, rows = (2 * max(round(0.45 * n), 1) for n in (self._columns, self._rows))
+        means = cv2.blur(_cell_means(bins, self.likelihood), (columns, rows), borderType=cv2.BORDER_CONSTANT)
+        top, left = (len(means) - shape[0] + 1) // 2, (len(means) - shape[1] + 1) // 2
+        return means[top : top + shape[0], left : left + shape[1]]
+
+    def compare(self, bins: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, float, float]:
+        """How like the target's colours those in a box are (Bhattacharyya), and their lead over its surroundings'."""
+        return _compare(_count(bins, shift_x, shift_y, self._columns, self._rows), self._histograms, self.likelihood)
+
+
+@kernel
+def colour_bins(planes: np.ndarray) -> np.ndarray:
+    """The histogram bin of four pixels in each cell of a window."""
+    bins = np.empty((planes.shape[1] // 2 - 2, planes.shape[2] // 2 - 2), np.uint16)
+    per_level = np.float32(_LEVELS / 256)
+    for row in range(bins.shape[0]):
+        y = np.uint64(CELL // 2 + 2 * row + (row & 1))
+        for column in range(bins.shape[1]):
+            x = np.uint64(CELL // 2 + 2 * column + (column & 1))
+            blue, green = np.int32(planes[0, y, x] * per_level), np.int32(planes[1, y, x] * per_level)
+            bins[row, column] = (blue * _LEVELS + green) * _LEVELS + np.int32(planes[2, y, x] * per_level)
+    return bins
+
+
+@kernel
+def _count(bins: np.ndarray, shift_x: float, shift_y: float, columns: float, rows: float) -> np.ndarray:
+    """Histograms, each summing to one, of a box and of a band round it. A cell is two bins wide."""
+    x, y = (bins.shape[1] - 1) / 2 + 2 * shift_x, (bins.shape[0] - 1) / 2 + 2 * shift_y
+    band = (columns + rows) / 2
+    counts = np.zeros((2, _LEVELS**3), np.float32)
+    inside = outside = 1e-6
+    for row in range(max(0, int(y - rows - band)), min(bins.shape[0], int(y + rows + band) + 1)):
+        for column in range(max(0, int(x - columns - band)), min(bins.shape[1], int(x + columns + band) + 1)):
+            u, v = abs(column - x) / columns, abs(row - y) / rows
+            if max(u, v) > 1:
+                counts[1, bins[row, column]] += 1
+                outside += 1
+            else:
+                weight = max(0.0, 1 - u * u - v * v)  # a box's corners are mostly background
+                counts[0, bins[row, column]] += weight
+                inside += weight
+    for i in range(_LEVELS**3):
+        counts[0, i] *= np.float32(1 / inside)
+        counts[1, i] *= np.float32(1 / outside)
+    return counts
+
+
+@kernel
+def _blend(counts: np.ndarray, rate: float, histograms: np.ndarray, likelihood: np.ndarray) -> None:
+    keep = np.float32(1) - rate
+    tiny = np.float32(1e-12)  # keeps unused bins from decaying into slow denormal numbers
+    for i in range(len(likelihood)):
+        target = histograms[0, i] * keep + counts[0, i] * rate + tiny
+        surroundings = histograms[1, i] * keep + counts[1, i] * rate + tiny
+        histograms[0, i], histograms[1, i] = target, surroundings
+        likelihood[i] = (target + np.float32(2e-5)) / (target + surroundings + np.float32(1e-4))
+
+
+@kernel
+def _compare(counts: np.ndarray, histograms: np.ndarray, likelihood: np.ndarray) -> tuple[float, float, float]:
+    likeness = lead = inside = np.float32(0)
+    for i in range(len(likelihood)):
+        likeness += np.sqrt(counts[0, i] * histograms[0, i])
+        lead += (counts[0, i] - counts[1, i]) * likelihood[i]
+        inside += (counts[0, i] - histograms[0, i]) * likelihood[i]
+    return float(likeness), float(lead), float(inside)
+
+
+@kernel
+def _cell_means(bins: np.ndarray, likelihood: np.ndarray) -> np.ndarray:
+    out = np.empty((bins.shape[0] // 2, bins.shape[1] // 2), np.float32)
+    for row in range(out.shape[0]):
+        upper, lower = bins[2 * row], bins[2 * row + 1]
+        for column in range(out.shape[1]):
+            left, right = np.uint64(2 * column), np.uint64(2 * column + 1)
+            above = likelihood[upper[left]] + likelihood[upper[right]]
+            out[row, column] = (above + likelihood[lower[left]] + likelihood[lower[right]]) * np.float32(0.25)
+    return out

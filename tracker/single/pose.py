@@ -1,0 +1,43 @@
+"""Where a target is, how large, and how far it has turned."""
+
+import math
+from typing import NamedTuple
+
+from sketchtrack.box import Box
+
+
+class Pose(NamedTuple):
+    x: float  # of the centre
+    y: float
+    w: float  # along the target's own axes
+    h: float
+    angle: float = 0.0  # clockwise, in radians
+
+    @classmethod
+    def of(cls, box: Box, angle: float = 0.0) -> "Pose":
+        return cls(*box.centre, box.w, box.h, angle)
+
+    @property
+    def box(self) -> Box:
+        """The upright box round the target's ellipse: few targets fill the corners of their box."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return Box.around(
+            self.x, self.y, math.hypot(self.w * cos, self.h * sin), math.hypot(self.w * sin, self.h * cos)
+        )
+
+    def at(self, x: float, y: float) -> "Pose":
+        return Pose(x, y, self.w, self.h, self.angle)
+
+    def shifted(self, widths: float, heights: float) -> "Pose":
+        """Moved along its own axes, by multiples of its size."""
+        cos, sin, u, v = math.cos(self.angle), math.sin(self.angle), widths * self.w, heights * self.h
+        return self.at(self.x + u * cos - v * sin, self.y + u * sin + v * cos)
+
+    def reshaped(self, growth: float, stretch: float = 0.0, turn: float = 0.0) -> "Pose":
+        """With log size changed by `growth`, log width by `stretch` at the height's expense, and turned."""
+        w, h = self.w * math.exp(growth + stretch), self.h * math.exp(growth - stretch)
+        return Pose(self.x, self.y, w, h, self.angle + turn)
+
+    def distance(self, other: "Pose") -> float:
+        """Between the centres, in multiples of this target's size."""
+        return math.hypot(self.x - other.x, self.y - other.y) / math.sqrt(self.w * self.h)

@@ -1,0 +1,40 @@
+"""Size, aspect and turn, from how the filter's score changes as the box is warped."""
+
+import math
+
+import numpy as np
+
+from sketchtrack.frames import Pixels
+from sketchtrack.limits import MIN_BOX_SIDE
+from sketchtrack.single.lens import Lens, View
+from sketchtrack.single.peaks import vertex
+from sketchtrack.single.pose import Pose
+
+_GROWTH, _STRETCH, _TURN = 0.05, 0.05, 0.1  # the warps tried
+_GROWTH_GAIN, _STRETCH_GAIN, _TURN_GAIN = 0.5, 0.15, 0.5  # the share taken of the step to each best warp
+_MIN_SIZE = 6.0  # pixels
+_MAX_STRETCH = 3.0
+
+
+class Shaper:
+    def __init__(self, lens: Lens, pixels: Pixels, given: Pose, turns: bool) -> None:
+        self._lens, self._turns = lens, turns
+        size = math.sqrt(given.w * given.h)
+        self._sizes = min(size, max(_MIN_SIZE, size / 10)), max(size, math.sqrt(pixels.width * pixels.height))
+        self._aspect = given.w / given.h
+
+    def refine(self, pixels: Pixels, view: View, pose: Pose, weights: np.ndarray) -> tuple[Pose, np.ndarray]:
+        """A pose that fits the weights better, and the closeup at the old one."""
+        warps = [(_GROWTH, 0.0, 0.0), (0.0, _STRETCH, 0.0), (0.0, 0.0, _TURN)][: 3 if self._turns else 2]
+        poses = [pose.reshaped(sign * g, sign * s, sign * t) for g, s, t in warps for sign in (-1, 1)]
+        closeups = self._lens.closeups(pixels, [pose, *poses], view)
+        middle, *scores = (closeups.reshape(len(closeups), -1) @ weights.reshape(-1)).tolist()
+        steps = [vertex(before, middle, after) for before, after in zip(scores[::2], scores[1::2], strict=True)]
+        turn = steps[2] * _TURN * _TURN_GAIN if self._turns else 0.0
+        pose = pose.reshaped(steps[0] * _GROWTH * _GROWTH_GAIN, steps[1] * _STRETCH * _STRETCH_GAIN, turn)
+        return self.bounded(pose), closeups[0]
+
+    def bounded(self, pose: Pose) -> Pose:
+        size = min(max(math.sqrt(pose.w * pose.h), self._sizes[0]), self._sizes[1])
+        root = math.sqrt(min(max(pose.w / pose.h, self._aspect / _MAX_STRETCH), self._aspect * _MAX_STRETCH))
+        return Pose(pose.x, pose.y, max(size * root, MIN_BOX_SIDE), max(size / root, MIN_BOX_SIDE), pose.angle)
