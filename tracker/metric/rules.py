@@ -122,6 +122,7 @@ def _negative_eigenpair(
     """
     dims = matrix.shape[0]
     diagonal, beside, ritz = np.empty(dims), np.empty(dims), np.empty(dims)
+    overlaps = np.empty(dims, matrix.dtype)
     slack = tolerance * depth
     norm = math.sqrt(_dot(start, start))
     for i in range(dims):
@@ -131,8 +132,10 @@ def _negative_eigenpair(
         for i in range(dims):
             basis[size, i] = out[i] / norm
         diagonal[size] = _apply(matrix, basis[size], out)
-        for earlier in range(size, -1, -1):  # against the whole basis, or rounding undoes the recurrence
-            _add_scaled(out, -_dot(basis[earlier], out), basis[earlier])
+        for i in range(dims):
+            out[i] -= diagonal[size] * basis[size, i] + (norm * basis[size - 1, i] if size else 0.0)
+        _multiply(basis, size + 1, out, overlaps)  # against the whole basis, or rounding undoes the recurrence
+        _subtract_rows(out, overlaps, basis, size + 1)
         norm = beside[size] = math.sqrt(_dot(out, out))
         size += 1
         exhausted = size == dims or not norm > slack
@@ -153,7 +156,8 @@ def _negative_eigenpair(
     for i in range(dims):
         out[i] = 0
     for j in range(size):
-        _add_scaled(out, ritz[j] / math.sqrt(energy), basis[j])
+        overlaps[j] = -ritz[j] / math.sqrt(energy)
+    _subtract_rows(out, overlaps, basis, size)
     return lowest
 
 
@@ -201,20 +205,38 @@ def _eliminate(
 
 @kernel
 def _apply(matrix: np.ndarray, z: np.ndarray, out: np.ndarray) -> float:
-    """Put Mz in out and give zᵀMz. Four rows at a time share each load of z."""
-    dims = z.shape[0]
-    whole = dims - dims % 4
+    """Put Mz in out and give zᵀMz."""
+    _multiply(matrix, z.shape[0], z, out)
+    return _dot(z, out)
+
+
+@kernel
+def _multiply(matrix: np.ndarray, rows: int, z: np.ndarray, out: np.ndarray) -> None:
+    """out[:rows] = M[:rows] z. Four rows at a time share each load of z."""
+    whole = rows - rows % 4
     for i in range(0, whole, 4):
         first = second = third = fourth = matrix.dtype.type(0)
-        for j in range(dims):
+        for j in range(z.shape[0]):
             first += matrix[i, j] * z[j]
             second += matrix[i + 1, j] * z[j]
             third += matrix[i + 2, j] * z[j]
             fourth += matrix[i + 3, j] * z[j]
         out[i], out[i + 1], out[i + 2], out[i + 3] = first, second, third, fourth
-    for i in range(whole, dims):
+    for i in range(whole, rows):
         out[i] = _dot(matrix[i], z)
-    return _dot(z, out)
+
+
+@kernel
+def _subtract_rows(total: np.ndarray, weights: np.ndarray, matrix: np.ndarray, rows: int) -> None:
+    """total −= weights[:rows] M[:rows]"""
+    whole = rows - rows % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for j in range(total.shape[0]):
+            total[j] -= a * matrix[i, j] + b * matrix[i + 1, j] + c * matrix[i + 2, j] + d * matrix[i + 3, j]
+    for i in range(whole, rows):
+        for j in range(total.shape[0]):
+            total[j] -= weights[i] * matrix[i, j]
 
 
 @kernel
@@ -224,13 +246,6 @@ def _add_outer(matrix: np.ndarray, weight: float, z: np.ndarray) -> None:
         factor = matrix.dtype.type(weight * z[i])
         for j in range(z.shape[0]):
             matrix[i, j] += factor * z[j]
-
-
-@kernel
-def _add_scaled(total: np.ndarray, weight: float, z: np.ndarray) -> None:
-    factor = total.dtype.type(weight)
-    for i in range(z.shape[0]):
-        total[i] += factor * z[i]
 
 
 @kernel
