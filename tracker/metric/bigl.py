@@ -1,6 +1,7 @@
 """The bilinear-glocal image metric as an estimator."""
 
 import math
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from sketchtrack.metric.inputs import (
 )
 from sketchtrack.metric.pairs import Partners
 from sketchtrack.options import check_integer
+
+_TIE = 1e-6
 
 
 class BiGL(Estimator):
@@ -77,10 +80,18 @@ class BiGL(Estimator):
         far = None if dissimilar is None else checked_tuples(dissimilar, "dissimilar", 2, "height", "width")
         if far is not None and far.shape[2:] != close.shape[2:]:
             raise ValueError(f"similar has images of shape {close.shape[2:]}, but dissimilar has {far.shape[2:]}")
-        differences = glocal(close[:, 0] - close[:, 1], self.block)
-        check_feature_count(max(differences.shape[1:]))
+        matrices = glocal(close, self.block)
+        check_feature_count(max(matrices.shape[2:]))
         apart = None if far is None else glocal(far[:, 0] - far[:, 1], self.block)
-        u, v = flip_flop(differences, apart, self.local_dims, self.global_dims, rounds=self.rounds, ridge=self.ridge)
+        differences, sizes = matrices[:, 0] - matrices[:, 1], (self.local_dims, self.global_dims)
+        solve = partial(flip_flop, differences, apart, *sizes, rounds=self.rounds, ridge=self.ridge)
+        u, v = solve()
+        if far is None:
+            # The paper gives no start, and equation 2 is as happy with a U that keeps only noise. Solving for U first
+            # keeps fine detail, which suits aligned images alone; solving for V first keeps the blocks' brightness.
+            other = solve(start=np.eye(len(u)))
+            if _share_within_pairs(other.u, matrices) < _share_within_pairs(u, matrices) - _TIE:
+                u, v = other
         return self._adopt(u, v, close.shape[2:])
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -112,6 +123,13 @@ class BiGL(Estimator):
         if self.image_shape is not None:
             self.image_shape = (self.image_shape[0], self.image_shape[1])  # JSON has no tuples
         self._adopt(u, v, (height, width))
+
+
+def _share_within_pairs(u: np.ndarray, pairs: np.ndarray) -> float:
+    """How much of the images' variance, as U filters them, lies within the pairs (n, 2, d, blocks)."""
+    filtered = u.T @ pairs
+    total = filtered.var((0, 1)).sum()
+    return float(filtered.var(1).mean(0).sum() / total) if total > 0 else 1.0
 
 
 def _checked_images(X: ArrayLike, shape: Any) -> np.ndarray:
