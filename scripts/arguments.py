@@ -19,6 +19,7 @@ Boxes = Annotated[
     list[str] | None,
     typer.Option("--box", metavar="X,Y,W,H", help="A target, in pixels from 0. Repeat it for several targets."),
 ]
+Timeout = Annotated[float, typer.Option("--timeout", metavar="S", help="Seconds of silence that count as a stall.")]
 Fps = Annotated[
     float | None, typer.Option("--fps", help="Frame rate of a folder of images. By default its stated rate, or 30.")
 ]

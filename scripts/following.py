@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sketchtrack import create, create_multi
-from sketchtrack.box import Box
-from sketchtrack.protocols import Estimate, MultiTracker, Tracker
+from sketchtrack.box import Box, checked_box
+from sketchtrack.protocols import Estimate, Inspection, MultiTracker, Tracker
 from sketchtrack.sequences.source import Frame
 from sketchtrack.sequences.starts import Start
 from sketchtrack.sequences.synthetic import plain_clip
@@ -36,6 +36,9 @@ class OneTarget:
     def update(self, image: np.ndarray) -> dict[int, Estimate]:
         return {target: self._tracker.update(image) for target in self.ids}
 
+    def inspect(self) -> dict[int, Inspection]:
+        return {target: self._tracker.inspect() for target in self.ids}
+
 
 class ManyTargets:
     """A multi-object tracker, under the user's ids in place of its own."""
@@ -57,6 +60,10 @@ class ManyTargets:
         estimates = self._tracker.update(image)
         return {target: estimates[own] for target, own in self.ids.items()}
 
+    def inspect(self) -> dict[int, Inspection]:
+        inspections = self._tracker.inspect()
+        return {target: inspections[own] for target, own in self.ids.items()}
+
 
 Targets = OneTarget | ManyTargets
 
@@ -65,6 +72,15 @@ def new_targets(name: str, seed: int, options: dict[str, Any], several: bool) ->
     if several or name not in PRESETS:
         return ManyTargets(create_multi(name, seed, **options))
     return OneTarget(create(name, seed, **options))
+
+
+def fits(box: Box, width: int, height: int) -> bool:
+    """Whether a tracker can start from this box."""
+    try:
+        checked_box(box, width, height)
+    except ValueError:
+        return False
+    return True
 
 
 def follow(frames: Iterable[Frame], targets: Targets, starts: Iterable[Start], since: int = 0) -> Iterator[Step]:
@@ -106,3 +122,4 @@ def warm_up(name: str, seed: int, options: dict[str, Any], several: bool) -> Non
     # The covered frames run the search for a lost target.
     covered = (frame._replace(image=frame.image * (not 16 <= frame.number < 24)) for frame in clip.frames())
     deque(follow(covered, targets, starts), maxlen=0)
+    targets.inspect()

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.arguments import Boxes, Force, Fps, Seed, TrackerName, TrackerOptions, parse_box, parse_options
+from sketchtrack.cli.arguments import (
+    Boxes,
+    Force,
+    Fps,
+    Seed,
+    Timeout,
+    TrackerName,
+    TrackerOptions,
+    parse_box,
+    parse_options,
+)
 from sketchtrack.cli.console import progress_bar, say
 from sketchtrack.cli.following import new_targets
 from sketchtrack.cli.track_batch import output_names, run_batch, usable_cores
@@ -51,7 +61,7 @@ def track(
     resume: Annotated[bool, typer.Option("--resume", help="Continue the track file from its last row.")] = False,
     force: Force = False,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Sources at once. By default one a core.")] = None,
-    timeout: Annotated[float, typer.Option(metavar="S", help="Seconds of silence that count as a stalled stream.")] = 5,
+    timeout: Timeout = 5,
     reconnect: Annotated[
         float, typer.Option(metavar="S", help="Seconds to keep trying a lost camera or stream; inf for ever.")
     ] = 30,

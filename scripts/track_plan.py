@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sketchtrack.box import Box, checked_box
-from sketchtrack.cli.following import Targets
+from sketchtrack.cli.following import Targets, fits
 from sketchtrack.sequences.camera import is_live
 from sketchtrack.sequences.opening import Opened
 from sketchtrack.sequences.sequence import Sequence
@@ -55,8 +55,17 @@ class Job:
         return beside if beside.is_file() else None
 
 
+def find_starts(job: Job, opened: Opened) -> list[Start]:
+    return _given_starts(job, opened.source) or _true_starts(job, opened)
+
+
+def same_source(first: str, second: str) -> bool:
+    """By last name only, since a source may have moved, or come from another system."""
+    return PureWindowsPath(first).name == PureWindowsPath(second).name
+
+
 def plan_fresh(job: Job, opened: Opened) -> TrackInfo:
-    starts = _given_starts(job, opened.source) or _true_starts(job, opened)
+    starts = find_starts(job, opened)
     if not starts:
         where = f" from frame {job.start} on" if opened.truths and job.start else ""
         raise ValueError(
@@ -73,7 +82,7 @@ def plan_resumed(job: Job, opened: Opened, out: Path) -> tuple[TrackInfo, list[T
             return plan_fresh(job, opened), rows
         return TrackInfo.of(source, tracker=job.tracker, options=job.options, seed=job.seed), rows
     differences = {
-        f"the source {info.source}": _last_name(info.source) != _last_name(source.name),
+        f"the source {info.source}": not same_source(info.source, source.name),
         f"{info.width}x{info.height} frames": (info.width, info.height) != (source.width, source.height),
         f"--fps {info.fps:g}": not math.isclose(info.fps, source.fps, rel_tol=0.01) and job.fps is not None,
         f"--tracker {info.tracker}": job.tracker not in ("default", info.tracker),
@@ -94,7 +103,9 @@ def restore(targets: Targets, source: Recording, rows: list[TrackRow]) -> None:
     for target, track in by_target(rows).items():
         if track[-1].frame == rows[-1].frame:
             for ordered in (track, track[::-1]):
-                anchor = next((row for row in ordered if not row.lost and _fits(row.box, source)), None)
+                anchor = next(
+                    (row for row in ordered if not row.lost and fits(row.box, source.width, source.height)), None
+                )
                 if anchor is None:
                     raise ValueError(f"cannot resume: id {target} is lost or outside the frame in every row")
                 anchors.add(anchor)
@@ -127,18 +138,6 @@ def _true_start(target: int, truth: Sequence, first: int | None, source: Source)
         first = truth.first_frame + (excluded.stop if 0 in excluded else 0)
     end = truth.first_frame + len(truth.truth)
     for frame in range(max(first, truth.first_frame), end):
-        if (box := truth.box_on(frame)) and _fits(box, source):
+        if (box := truth.box_on(frame)) and fits(box, source.width, source.height):
             return Start(frame, target, box, end - 1)
     return None
-
-
-def _fits(box: Box, source: Source) -> bool:
-    try:
-        checked_box(box, source.width, source.height)
-    except ValueError:
-        return False
-    return True
-
-
-def _last_name(source: str) -> str:
-    return PureWindowsPath(source).name  # the source may have moved, or come from another system

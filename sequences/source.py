@@ -60,6 +60,10 @@ class Recording(Source):
     def frame(self, number: int) -> Frame | None:
         """Exactly the frame that reading in order gives, or None if it is damaged or past the end."""
 
+    def within_reach(self, number: int) -> int:
+        """The frame nearest to `number` that takes only a moment to read."""
+        return number
+
     def frames(self, start: int = 0) -> Iterator[Frame]:
         return (frame for frame in map(self.frame, range(start, self.count or 0)) if frame is not None)
 
@@ -72,6 +76,13 @@ def stated_rate(fps: float | None) -> float | None:
 def check_frame_size(name: object, width: float, height: float) -> None:
     if max(width, height) > MAX_FRAME_SIDE:
         raise TooLarge(f"{name} is {width:.0f}x{height:.0f}, past the limit of {MAX_FRAME_SIDE} pixels a side")
+
+
+def check_same_size(source: Source, frame: Frame) -> None:
+    height, width = frame.image.shape[:2]
+    if (width, height) != (source.width, source.height):
+        change = f"the frame size changed from {source.width}x{source.height} to {width}x{height}"
+        raise ValueError(f"stopped at frame {frame.number}: {change}")
 
 
 def silence_opencv() -> None:

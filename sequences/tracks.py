@@ -20,7 +20,7 @@ from sketchtrack.sequences.text_table import MAX_INDEX, Row, Table, read_table, 
 
 COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
 
-_HEADER = ",".join(COLUMNS) + "\n"
+HEADER = ",".join(COLUMNS) + "\n"
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
 
@@ -55,7 +55,7 @@ def read_tracks(path: Path, exact: bool = False) -> list[TrackRow]:
     Other columns are ignored. A caller that will rewrite the file passes `exact`, which refuses them instead.
     """
     table = _without_cut_row(read_table(path))
-    if not table.rows and _HEADER.startswith(read_text(path)):  # killed before the header was whole
+    if not table.rows and HEADER.startswith(read_text(path)):  # killed before the header was whole
         return []
     if exact and table.width > len(COLUMNS):
         raise ValueError(f"{path} has columns besides {','.join(COLUMNS)}, which rewriting it would lose")
@@ -86,7 +86,7 @@ def write_tracks(path: Path, rows: Iterable[TrackRow], info: TrackInfo | None = 
     """Write a whole track file in one step, so that a kill leaves either the old file or the new."""
     if info is not None:
         write_info(path, info)
-    write_lines(path, chain([_HEADER], map(_line, rows)))
+    write_lines(path, chain([HEADER], map(track_line, rows)))
 
 
 class TrackWriter:
@@ -99,11 +99,11 @@ class TrackWriter:
             write_tracks(path, earlier, info)
         self._file = path.open("ab", buffering=0)
         if is_pipe:
-            self._append(_HEADER)
+            self._append(HEADER)
 
     def write(self, rows: Iterable[TrackRow]) -> None:
         """Add one frame's rows."""
-        self._append("".join(map(_line, rows)))
+        self._append("".join(map(track_line, rows)))
 
     def close(self) -> None:
         with suppress(OSError):  # pipes cannot be synced
@@ -143,7 +143,7 @@ def _values(row: TrackRow) -> tuple[float, ...]:
     return int(row.frame), time, int(row.id), x, y, w, h, confidence, int(row.lost), int(row.keyframe)
 
 
-def _line(row: TrackRow) -> str:
+def track_line(row: TrackRow) -> str:
     return ",".join(map(str, _values(row))) + "\n"
 
 

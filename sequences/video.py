@@ -66,6 +66,9 @@ class VideoFile(Recording):
         decoded, image = self._capture.retrieve()
         return Frame(number, self._times[number], image) if decoded else None
 
+    def within_reach(self, number: int) -> int:
+        return min(number, len(self._times) + _READ_THROUGH)
+
     def frames(self, start: int = 0) -> Iterator[Frame]:
         number = start
         while (frame := self.frame(number)) is not None:

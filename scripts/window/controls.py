@@ -1,0 +1,124 @@
+"""From keys and the pointer to what the session does."""
+
+from sketchtrack.box import Box
+from sketchtrack.cli.window.keys import ACTIONS, Key
+from sketchtrack.cli.window.layout import Layout
+from sketchtrack.cli.window.screen import Event, Pointer
+from sketchtrack.cli.window.session import Session
+
+_LEAST_DRAG = 4  # window pixels each way; less is a click
+_REACH, _LABEL_REACH = 4, 22  # window pixels round and above a box within which a click selects it
+
+
+class Controls:
+    def __init__(self, session: Session, size: tuple[int, int]) -> None:
+        self.session = session
+        self.quitting = self.shows_help = self.shows_method = False
+        self.typed = ""  # the digits of a frame to go to
+        self.pointer = (-1, -1)
+        self._drag_start: tuple[int, int] | None = None
+        self._scrubbing = False
+        self._actions = {"help": self._toggle_help, "method": self._toggle_method, "quit": self._quit}
+        if session.sheet:
+            self._actions["go_to"] = self._go_to_typed
+        self._actions |= session.actions
+        self.layout = self._lay_out(size)
+
+    @property
+    def dragged(self) -> Box | None:
+        return self._drag_start and self.layout.box_between(self._drag_start, self.pointer)
+
+    @property
+    def pointed_button(self) -> Key | None:
+        return next((key for key, area in self.layout.buttons.items() if area.holds(*self.pointer)), None)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self.layout = self._lay_out(size)
+
+    def handle(self, event: Event) -> None:
+        try:
+            if isinstance(event, Pointer):
+                self.pointer = event.x, event.y
+                {"press": self._press, "move": self._move, "release": self._release}[event.kind]()
+            else:
+                self._key(event)
+        except ValueError as refusal:
+            self.session.notify(str(refusal))
+
+    def _lay_out(self, size: tuple[int, int]) -> Layout:
+        height, width = self.session.frame.image.shape[:2]
+        return Layout(size, (width, height), set(self._actions))
+
+    def _key(self, key: str) -> None:
+        if key.isdigit() and "go_to" in self._actions:
+            self.typed = (self.typed + key)[:9]
+        elif key == "backspace" and self.typed:
+            self.typed = self.typed[:-1]
+        elif key in ACTIONS:
+            self._act(ACTIONS[key])
+
+    def _act(self, action: str) -> None:
+        self.session.notify("")
+        self.shows_help &= action == "help"
+        try:
+            if action not in self._actions:
+                raise ValueError("That key works on a recording, in `sketchtrack play`.")
+            self._actions[action]()
+        finally:
+            self.typed = ""
+
+    def _press(self) -> None:
+        if button := self.pointed_button:
+            self._act(button.action)
+        elif self.shows_help:
+            self.shows_help = False
+        elif self.layout.timeline.holds(*self.pointer):
+            self._scrubbing = True
+            self._move()
+        elif self.layout.stage.holds(*self.pointer):
+            self._drag_start, self.session.held = self.pointer, True
+
+    def _move(self) -> None:
+        if self._scrubbing:
+            self.session.notify("")
+            self.session.seek(self.layout.frame_at(self.pointer[0], self.session.length))
+
+    def _release(self) -> None:
+        box, start = self.dragged, self._drag_start
+        self._drag_start, self._scrubbing, self.session.held = None, False, False
+        if box is None or start is None:
+            return
+        self.session.notify("")
+        if min(box.w, box.h) * self.layout.scale >= _LEAST_DRAG:
+            self.session.place(box)
+        else:
+            self.session.select(self._target_at(*self.layout.to_source(*start)))
+
+    def _target_at(self, x: float, y: float) -> int | None:
+        """The smallest box at a point, or else one whose label is there. Another click takes the next."""
+        reach, (width, height) = _REACH / self.layout.scale, self.layout.frame_size
+        for above in (reach, _LABEL_REACH / self.layout.scale):
+            hits = [
+                row.id
+                for row in sorted(self.session.rows, key=lambda row: row.box.w * row.box.h)
+                # A box that has left the frame is picked at the edge, where its label stays.
+                if min(row.box.x, width - above) - reach <= x <= max(row.box.x + row.box.w, above) + reach
+                and min(row.box.y, height) - above <= y <= max(row.box.y + row.box.h, above) + reach
+            ]
+            if hits:
+                selected = self.session.selected
+                return hits[(hits.index(selected) + 1) % len(hits)] if selected in hits else hits[0]
+        return None
+
+    def _go_to_typed(self) -> None:
+        if self.typed:
+            self.session.seek(int(self.typed))
+
+    def _toggle_help(self) -> None:
+        self.shows_help = not self.shows_help
+
+    def _toggle_method(self) -> None:
+        self.shows_method = not self.shows_method
+
+    def _quit(self) -> None:
+        self.quitting = True

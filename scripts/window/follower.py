@@ -1,0 +1,71 @@
+"""A tracker for targets that a person adds and removes at will."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sketchtrack.box import Box
+from sketchtrack.cli.following import OneTarget, Targets, fits, new_targets, warm_up
+from sketchtrack.multi.presets import MULTI_PRESETS
+from sketchtrack.protocols import Inspection
+from sketchtrack.sequences.source import Frame
+from sketchtrack.sequences.tracks import TrackRow
+
+
+class Choice(NamedTuple):
+    """The tracker that the user asked for."""
+
+    tracker: str
+    seed: int
+    options: dict[str, Any]
+
+    def warm_up(self) -> None:
+        """Check the choice and load its kernels, for one target and for several, so that no drag waits for them."""
+        faults = []
+        for several in (False, True):
+            try:
+                warm_up(*self, several=several)
+            except ValueError as fault:  # `default` takes other options for one target than for several
+                faults.append(fault)
+        if len(faults) == 2:
+            raise faults[0]
+
+
+class Follower:
+    """Follows one target with the single-target tracker, and changes to the multi-object mode at the second."""
+
+    def __init__(self, choice: Choice, several: bool = False) -> None:
+        self._choice, self._several = choice, several
+        self._targets: Targets = new_targets(choice.tracker, choice.seed, {}, several=False)
+        self._sighting: tuple[int, np.ndarray, Box] | None = None  # a lone target, as it was last seen
+
+    @property
+    def ids(self) -> set[int]:
+        return set(self._targets.ids)
+
+    def place(self, target: int, image: np.ndarray, box: Box) -> None:
+        """Start a target, or correct it. After a ValueError nothing has changed."""
+        targets = self._targets
+        if not self.ids:
+            # Other names run one tracker a target, so beginning with that mode spares the change.
+            targets = new_targets(*self._choice, self._several or self._choice.tracker not in MULTI_PRESETS)
+        elif isinstance(targets, OneTarget) and target not in self.ids and self._sighting:
+            targets = new_targets(*self._choice, several=True)
+            targets.place(*self._sighting)
+        targets.place(target, image, box)
+        self._targets, self._sighting, self._several = targets, (target, image, box), False
+
+    def remove(self, target: int) -> None:
+        self._targets.remove(target)
+
+    def update(self, frame: Frame) -> list[TrackRow]:
+        if not self.ids:
+            return []
+        estimates = self._targets.update(frame.image)
+        rows = [TrackRow.estimated(frame.number, frame.time, *pair) for pair in sorted(estimates.items())]
+        if not rows[0].lost and fits(rows[0].box, frame.image.shape[1], frame.image.shape[0]):
+            self._sighting = rows[0].id, frame.image, rows[0].box
+        return rows
+
+    def inspect(self) -> dict[int, Inspection]:
+        return self._targets.inspect() if self.ids else {}

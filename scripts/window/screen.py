@@ -1,0 +1,103 @@
+"""The window itself: the only calls to OpenCV's GUI. Use it from the main thread, as macOS demands."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+# What waitKeyEx gives on X11, Windows and macOS.
+_NAMED_KEYS = {
+    "left": (0xFF51, 0x250000, 0xF702),
+    "right": (0xFF53, 0x270000, 0xF703),
+    "page up": (0xFF55, 0x210000, 0xF72C),
+    "page down": (0xFF56, 0x220000, 0xF72D),
+    "home": (0xFF50, 0x240000, 0xF729),
+    "end": (0xFF57, 0x230000, 0xF72B),
+    "delete": (0xFFFF, 0x2E0000, 0xF728),
+    "backspace": (0xFF08, 8, 127),
+    "enter": (0xFF0D, 0xFF8D, 10, 13),
+    "escape": (0xFF1B, 27),
+    "tab": (0xFF09, 9),
+    "f1": (0xFFBE, 0x700000, 0xF704),
+}
+_KEY_NAMES = {code: name for name, codes in _NAMED_KEYS.items() for code in codes}
+_KEYPAD = range(0xFFAA, 0xFFBA)  # X11's * + , - . / and digits, 0xFF80 above their ASCII codes
+_POINTER_KINDS = {
+    cv2.EVENT_LBUTTONDOWN: "press",
+    cv2.EVENT_LBUTTONDBLCLK: "press",
+    cv2.EVENT_MOUSEMOVE: "move",
+    cv2.EVENT_LBUTTONUP: "release",
+}
+
+
+class Pointer(NamedTuple):
+    kind: str  # press, move or release, of the left button
+    x: int
+    y: int
+
+
+Event = Pointer | str  # a key is its lower-case character, or a name from _NAMED_KEYS
+
+
+class Screen:
+    """A resizable window. `display_problem` must be asked first."""
+
+    def __init__(self, title: str, size: tuple[int, int]) -> None:
+        self._title, self._size, self._events = title, size, list[Event]()
+        self._was_visible = False
+        # The Linux wheels point Qt at a folder of fonts that they do not ship, and Qt complains at length.
+        if not Path(os.environ.get("QT_QPA_FONTDIR", ".")).is_dir():
+            os.environ["QT_QPA_FONTDIR"] = str(Path(__file__).parent)
+        cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_FREERATIO | cv2.WINDOW_GUI_NORMAL)
+        cv2.resizeWindow(title, *size)
+        cv2.setMouseCallback(title, self._on_mouse)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, as the user has made them."""
+        with suppress(cv2.error):
+            width, height = cv2.getWindowImageRect(self._title)[2:]
+            if min(width, height) > 0:
+                self._size = width, height
+        return self._size
+
+    @property
+    def closed(self) -> bool:
+        """Whether the user has closed it. Ask before `show`, which would open it again."""
+        try:
+            visible = cv2.getWindowProperty(self._title, cv2.WND_PROP_VISIBLE)  # -1 where a backend cannot tell
+        except cv2.error:
+            return True
+        self._was_visible |= visible > 0
+        return self._was_visible and visible <= 0
+
+    def show(self, canvas: np.ndarray) -> None:
+        cv2.imshow(self._title, canvas)
+
+    def events(self, wait: float) -> list[Event]:
+        """What the user has done, waiting up to `wait` seconds for a key. OpenCV keeps only one key between calls."""
+        key = key_name(cv2.waitKeyEx(max(1, round(wait * 1000))))
+        events, self._events = self._events, []
+        return [*events, key] if key else events
+
+    def close(self) -> None:
+        with suppress(cv2.error):
+            cv2.destroyAllWindows()
+            cv2.waitKey(1)
+
+    def _on_mouse(self, code: int, x: int, y: int, *_: object) -> None:
+        if code in _POINTER_KINDS:
+            self._events.append(Pointer(_POINTER_KINDS[code], x, y))
+
+
+def key_name(code: int) -> str | None:
+    if code < 0:
+        return None
+    if code not in _KEY_NAMES:
+        code &= 0xFFFF  # GTK adds the modifiers above these bits
+    if code in _KEYPAD:
+        code -= 0xFF80
+    return _KEY_NAMES.get(code) or (chr(code).lower() if 32 <= code < 127 else None)
