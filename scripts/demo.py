@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import numpy as np
 import typer
 
@@ -17,6 +16,7 @@ from sketchtrack.cli.display import display_problem
 from sketchtrack.cli.draw import Overlay, draw_label
 from sketchtrack.cli.following import follow, new_targets
 from sketchtrack.cli.track_summary import Summary
+from sketchtrack.cli.window.screen import Screen
 from sketchtrack.options import check_choice
 from sketchtrack.sequences.outputs import check_outputs
 from sketchtrack.sequences.sequence import Sequence
@@ -29,7 +29,6 @@ from sketchtrack.sequences.video_writer import VideoWriter
 app = typer.Typer()
 
 _SCENES = {"daylight": daylight_clip, "dusk": dusk_clip}
-_TITLE = "sketchtrack demo"
 
 
 @app.command("demo")
@@ -59,7 +58,7 @@ def demo(
         drawn, plain = (
             stack.enter_context(closing(VideoWriter(path, clip.width, clip.height, clip.fps))) for path in (video, raw)
         )
-        screen = stack.enter_context(closing(_Screen(clip.fps, enabled=window and display_problem() is None)))
+        viewer = stack.enter_context(closing(_Viewer(clip.fps, enabled=window and display_problem() is None)))
         bar = stack.enter_context(progress_bar())
         for frame, rows in bar.track(follow(clip.frames(), targets, starts), clip.count, description="Tracking"):
             writer.write(rows)
@@ -68,12 +67,13 @@ def demo(
             canvas = overlay.draw(frame.image, rows)
             drawn.write(canvas)
             plain.write(frame.image)
-            screen.show(canvas)
+            viewer.show(canvas)
 
     print("\n".join(summary.lines()))
     print(f"Wrote {tracks} and {video}.")
     boxes = " ".join(f"--box {','.join(f'{value:g}' for value in start.box)}" for start in starts)
     print(f"Your own video works the same way: sketchtrack track {shlex.quote(str(raw))} {boxes} --video out.mp4")
+    print(f"To draw boxes yourself: sketchtrack play {shlex.quote(str(raw))}")
     if scene == "daylight":
         print("For three targets in poor light: sketchtrack demo --scene dusk")
 
@@ -86,32 +86,25 @@ def _made_from(tracks: Path, clip_name: str) -> bool:
     return False
 
 
-class _Screen:
+class _Viewer:
     """Shows frames at the clip's own rate. Once it is closed, the demo finishes at full speed."""
 
     def __init__(self, fps: float, enabled: bool) -> None:
-        self._interval, self._enabled, self._shown_at = 1 / fps, enabled, 0.0
+        self._interval, self._enabled, self._due = 1 / fps, enabled, 0.0
+        self._screen: Screen | None = None
 
     def show(self, canvas: np.ndarray) -> None:
         if not self._enabled:
             return
-        if not self._shown_at:
-            cv2.namedWindow(_TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
-        draw_label(canvas, "q closes this window", (0, len(canvas)))
-        cv2.imshow(_TITLE, canvas)
-        key = cv2.waitKey(max(1, round((self._shown_at + self._interval - time.perf_counter()) * 1000)))
-        self._shown_at = time.perf_counter()
-        if key in (ord("q"), ord("Q"), 27) or self._was_closed():
+        self._screen = self._screen or Screen("sketchtrack demo", (canvas.shape[1], canvas.shape[0]))
+        draw_label(canvas, "Q closes this window", (0, len(canvas)))
+        self._screen.show(canvas)
+        events = self._screen.events(self._due - time.perf_counter())
+        self._due = time.perf_counter() + self._interval
+        if "q" in events or "escape" in events or self._screen.closed:
             self.close()
 
     def close(self) -> None:
-        if self._enabled and self._shown_at:
-            cv2.destroyAllWindows()
-            cv2.waitKey(1)
+        if self._enabled and self._screen:
+            self._screen.close()
         self._enabled = False
-
-    def _was_closed(self) -> bool:
-        try:
-            return cv2.getWindowProperty(_TITLE, cv2.WND_PROP_VISIBLE) == 0  # -1 where a backend cannot tell
-        except cv2.error:
-            return True

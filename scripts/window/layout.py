@@ -8,7 +8,7 @@ from sketchtrack.cli.window.lettering import text_width
 
 _HINT, _TIMELINE, _STATUS, _BUTTONS = 30, 46, 26, 34  # heights
 _FIRST_PICTURE = (1120, 600)  # with the bars and a title, this fits a 1366x768 screen
-_FIRST_WIDTH = 960
+_FIRST_WIDTH = 1024
 _SMALLEST = (320, 240)
 _MARGIN = 8
 
