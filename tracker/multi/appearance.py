@@ -5,26 +5,24 @@ import math
 import numpy as np
 
 from sketchtrack.compiled import kernel
-from sketchtrack.metric.flipflop import Bilinear, flip_flop
+from sketchtrack.lanes import LANES, load, splat, store, swap_halves, total
+from sketchtrack.metric.flipflop import flip_flop
 from sketchtrack.multi.pairs import Recent
 from sketchtrack.multi.view import CHANNELS, View
 
 _PAIRS = 32
-_PERIOD = 8
+_PERIOD = 10
 _RIDGE = 0.5
 _SCALING = "whiten"
-_LOCAL = 6
-_GLOBAL = 24
-_SPAN = 1.0
-_SPANY = 1.12
+_LOCAL = 8
+_GLOBAL = 32
+_SPAN = (1.0, 1.12)
+_TAPER = (0.35, 0.8)
 _OWN = 0.25
-_DIS = 0
 _FAST = 0.1
 _SLOW = 0.01
 _FIRST = 10
 _MIX = 0.5
-_TAPER = 0.35
-_TAPERY = 0.8
 _NEAR = 0.2
 _FAR = 0.8
 _SIMILAR = "template"
@@ -33,129 +31,165 @@ _CENTRE = 0.05
 
 
 class Appearance:
-    def __init__(self, view: View, state: np.ndarray, visible: np.ndarray, learns_metric: bool) -> None:
-        columns, rows = view.grid
-        across, down = np.meshgrid((np.arange(columns) + 0.5) / columns - 0.5, (np.arange(rows) + 0.5) / rows - 0.5)
-        self._places = np.c_[across.ravel() * _SPAN, down.ravel() * _SPANY]
+    def __init__(
+        self, view: View, grid: tuple[int, int], state: np.ndarray, visible: np.ndarray, learns_metric: bool
+    ) -> None:
+        across, down = np.meshgrid(*((np.arange(count) + 0.5) / count - 0.5 for count in grid))
+        self._places = np.c_[across.ravel(), down.ravel()] * _SPAN
         # The edges of a box hold the most background.
-        self._taper = np.exp(-((self._places / (_TAPER, _TAPERY)) ** 2).sum(1) / 2).astype(np.float32)
-        self._centre = view.channels.mean((1, 2))
-        matrices, seen = self._matrices(view, state[None], visible)
-        self.recent, self.lasting = matrices[0].copy(), matrices[0].copy()
+        self._taper = np.exp(-((self._places / _TAPER) ** 2).sum(1) / 2).astype(np.float32)
+        self._scenery = view.blocks.mean((0, 1))[:CHANNELS]
+        matrices, seen = read_blocks(view.blocks, visible, view.local(state[None]), self._places)
+        self._recent, self._lasting = matrices[0].copy(), matrices[0].copy()
         self._evidence = _FIRST * seen[0] + 0.5
-        self._similar = Recent(_PAIRS, self.recent.shape)
-        self._dissimilar = Recent(2 * _PAIRS, self.recent.shape)
-        self._metric = Bilinear(np.eye(CHANNELS, dtype=np.float32), np.eye(len(self._taper), dtype=np.float32))
+        self._similar = Recent(_PAIRS, self._recent.shape)
+        self._dissimilar = Recent(2 * _PAIRS, self._recent.shape)
+        self._u, self._v = np.eye(CHANNELS, LANES, dtype=np.float32), np.empty((0, len(self._taper)), np.float32)
         self._learns_metric = learns_metric
         self._lessons = 0
+        self._refresh()
 
     def compare(self, view: View, states: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each state, 1 − ρ²/2 to the templates (2, n), and the share of it that is visible (n)."""
-        u, v = self._metric
-        centre = self._centre + _OWN * (self._template @ self._taper / self._taper.sum() - self._centre)
-        pixels = (view.channels.reshape(CHANNELS, -1).T @ u).reshape(*visible.shape, -1)
-        blocks, share = gather(pixels, centre @ u, visible, view.local(states), self._places, self._taper)
-        embedded = (blocks.reshape(len(blocks), -1).T @ v).reshape(len(states), -1)
-        templates = np.array([self._template, self.lasting]) - centre[:, None]
-        return cosines(self._metric.transform(templates * self._taper), embedded, share), share
-
-    @property
-    def _template(self):
-        return _MIX * self.lasting + (1 - _MIX) * self.recent
+        """For each of the view's states, 1 − ρ²/2 to the template, and the share of it that is visible."""
+        return similarities(
+            view.blocks, visible, states, self._places, self._taper, self._template, self._centre, self._u, self._v
+        )
 
     def learn(self, view: View, state: np.ndarray, visible: np.ndarray, trust: float, rng: np.random.Generator) -> None:
-        misses = np.array([state[:4]] * 4)
-        for miss, (turn, reach) in zip(misses[1:], rng.random((3, 2)).tolist()):
+        x, y, w, h = state.tolist()
+        states = [(x, y, w, h)]
+        for turn, reach in rng.random((2, 2)).tolist():
             reach = _NEAR + reach * (_FAR - _NEAR)
-            miss[0] += reach * miss[2] * math.cos(2 * math.pi * turn)
-            miss[1] += reach * miss[3] * math.sin(2 * math.pi * turn) * 0.6
-        matrices, seen = self._matrices(view, misses, visible)
+            states.append(
+                (x + reach * w * math.cos(math.tau * turn), y + 0.6 * reach * h * math.sin(math.tau * turn), w, h)
+            )
+        matrices, seen = read_blocks(view.blocks, visible, np.array(states), self._places)
         own, seen = matrices[0], seen[0] * trust
         if self._learns_metric:
-            template = self._template
             if _SIMILAR == "template":
-                self._similar.add((own - template) * self._taper * seen)
+                self._similar.add((own - self._template) * self._taper * seen)
             elif _SIMILAR == "background":
-                for miss in matrices[1:]:
-                    self._similar.add((miss - self._centre[:, None]) * self._taper)
+                self._similar.add((matrices[1] - self._centre[:, None]) * self._taper)
             for miss in matrices[1:]:
-                self._dissimilar.add(((own if _DIS else template) - miss) * self._taper)
+                self._dissimilar.add((self._template - miss) * self._taper)
             self._lessons += 1
-            if self._lessons % _PERIOD == 3:
+            if self._lessons % _PERIOD == 4:
                 self._fit()
         self._evidence += seen
-        self.recent += _FAST * seen * (own - self.recent)
-        self.lasting += seen * np.maximum(1 / self._evidence, _SLOW) * (own - self.lasting)
-        self._centre += _CENTRE * (view.channels[:, 2::4, 2::4].mean((1, 2)) - self._centre)
+        self._recent += _FAST * seen * (own - self._recent)
+        self._lasting += seen * np.maximum(1 / self._evidence, _SLOW) * (own - self._lasting)
+        self._scenery += _CENTRE * (view.blocks[1::3, 1::3, :CHANNELS].mean((0, 1)) - self._scenery)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._template = _MIX * self._lasting + (1 - _MIX) * self._recent
+        self._centre = (1 - _OWN) * self._scenery + self._template @ self._taper * (_OWN / self._taper.sum())
 
     def _fit(self) -> None:
-        similar, dissimilar = self._similar.items, self._dissimilar.items
-        u, v = flip_flop(similar, dissimilar, _LOCAL, min(_GLOBAL, len(self._taper)), ridge=_RIDGE, scaling=_SCALING)
-        if "u" not in _SIDES:
-            u = np.eye(len(u))
-        if "v" not in _SIDES:
-            v = np.eye(len(v))
-        self._metric = Bilinear(u.astype(np.float32), v.astype(np.float32))
-
-    def _matrices(self, view: View, states: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The states' glocal matrices (n, channels, blocks), and how visible each block is (n, blocks)."""
-        return read_blocks(view.channels, visible, view.local(states), self._places)
+        u, v = flip_flop(self._similar.items, self._dissimilar.items, _LOCAL, _GLOBAL, ridge=_RIDGE, scaling=_SCALING)
+        if "u" in _SIDES:
+            self._u[:] = 0
+            self._u[:, :_LOCAL] = u
+        if "v" in _SIDES:
+            self._v = np.ascontiguousarray(v.T, np.float32)
 
 
 @kernel
-def _nearest(centre: float, side: float, place: float, size: int) -> np.uint64:
-    return np.uint64(np.int64(min(max(centre + side * place + 0.5, 2.0), size - 2.0)))
+def _locate(centre: float, side: float, place: float, size: int) -> tuple[np.uint64, np.float32]:
+    """Along one axis of a map of blocks: the block before a place in a box, and the distance past it."""
+    at = min(max(centre + side * place - 1, 0.0), size - 1.001)
+    return np.uint64(np.int64(at)), np.float32(at - np.int64(at))
+
+
+@kernel
+def _between(blocks: np.ndarray, top: np.uint64, left: np.uint64, down: np.float32, across: np.float32):
+    bottom, right = top + np.uint64(1), left + np.uint64(1)
+    upper, lower = load(blocks, (top, left)), load(blocks, (bottom, left))
+    upper += (load(blocks, (top, right)) - upper) * across
+    lower += (load(blocks, (bottom, right)) - lower) * across
+    return upper + (lower - upper) * down
 
 
 @kernel
 def read_blocks(
-    channels: np.ndarray, visible: np.ndarray, states: np.ndarray, places: np.ndarray
+    blocks: np.ndarray, visible: np.ndarray, states: np.ndarray, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    matrices = np.empty((len(states), len(channels), len(places)), np.float32)
-    seen = np.empty((len(states), len(places)), np.float32)
+    """The states' glocal matrices (n, channels, blocks), and how visible each block is (n, blocks)."""
+    matrices = np.empty((len(states), CHANNELS, len(places)), np.float32)
+    seen, lanes = np.empty((len(states), len(places)), np.float32), np.empty((1, LANES), np.float32)
     for i in range(len(states)):
         for block in range(len(places)):
-            column = _nearest(states[i, 0], states[i, 2], places[block, 0], visible.shape[1])
-            row = _nearest(states[i, 1], states[i, 3], places[block, 1], visible.shape[0])
-            seen[i, block] = visible[row, column]
-            for channel in range(len(channels)):
-                matrices[i, channel, block] = channels[channel, row, column]
+            left, across = _locate(states[i, 0], states[i, 2], places[block, 0], blocks.shape[1])
+            top, down = _locate(states[i, 1], states[i, 3], places[block, 1], blocks.shape[0])
+            seen[i, block] = visible[top + np.uint64(1), left + np.uint64(1)]
+            store(lanes, (0,), _between(blocks, top, left, down, across))
+            for channel in range(CHANNELS):
+                matrices[i, channel, block] = lanes[0, channel]
     return matrices, seen
 
 
 @kernel
-def gather(
-    pixels: np.ndarray,
-    centre: np.ndarray,
+def similarities(
+    blocks: np.ndarray,
     visible: np.ndarray,
     states: np.ndarray,
     places: np.ndarray,
     taper: np.ndarray,
+    template: np.ndarray,
+    centre: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each state's blocks (blocks, n, channels), times their taper and visibility, and its visible share (n)."""
-    rows, columns, channels = pixels.shape
-    blocks = np.empty((len(places), len(states), channels), np.float32)
-    share, total = np.zeros(len(states), np.float32), np.sum(taper * taper)
+    """The cosine of Uᵀ(A − centre)WV and Uᵀ(template − centre)WV for each state's matrix A, and its visible share.
+
+    W weighs each block by its taper and visibility. `v` is Vᵀ with a multiple of four rows, or none for the identity.
+    The state rides in a vector's first eight lanes and the template in its last, so one pass multiplies both by V.
+    """
+    rows, columns = blocks.shape[:2]
+    halves = np.zeros((1, LANES), np.float32)
+    for lane in range(CHANNELS):
+        halves[0, lane] = 1
+    first = load(halves, (0,))
+    origin = splat(0.0)
+    for channel in range(CHANNELS):
+        origin += load(u, (channel,)) * centre[channel]
+    filtered = np.empty((rows, columns, LANES), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            value = 0.0 - origin
+            for channel in range(CHANNELS):
+                value += load(u, (channel,)) * blocks[row, column, channel]
+            store(filtered, (row, column), value)
+    wanted, both = np.empty((len(places), LANES), np.float32), np.empty((len(places), LANES), np.float32)
+    whole = np.float32(0)
     for block in range(len(places)):
-        for i in range(len(states)):
-            column = _nearest(states[i, 0], states[i, 2], places[block, 0], columns)
-            row = _nearest(states[i, 1], states[i, 3], places[block, 1], rows)
-            weight = visible[row, column] * taper[block]
-            share[i] += weight * taper[block] / total
-            for channel in range(channels):
-                blocks[block, i, channel] = weight * (pixels[row, column, channel] - centre[channel])
-    return blocks, share
+        value = 0.0 - origin
+        for channel in range(CHANNELS):
+            value += load(u, (channel,)) * template[channel, block]
+        store(wanted, (block,), swap_halves(value))
+        whole += taper[block] * taper[block]
 
-
-@kernel
-def cosines(templates: np.ndarray, embedded: np.ndarray, share: np.ndarray) -> np.ndarray:
-    out = np.empty((len(templates), len(embedded)))
-    for t in range(len(templates)):
-        for i in range(len(embedded)):
-            product, own, other = np.float32(0), np.float32(0), np.float32(0)
-            for k in range(embedded.shape[1]):
-                product += templates[t, k] * embedded[i, k]
-                own += templates[t, k] * templates[t, k]
-                other += embedded[i, k] * embedded[i, k]
-            out[t, i] = min(product / (np.sqrt(own * share[i] * other) + 1e-6), 1.0)
-    return out
+    cosines, shares = np.empty(len(states)), np.empty(len(states))
+    for i in range(len(states)):
+        share = np.float32(0)
+        for block in range(len(places)):
+            left, across = _locate(states[i, 0], states[i, 2], places[block, 0], columns)
+            top, down = _locate(states[i, 1], states[i, 3], places[block, 1], rows)
+            weight = visible[top + np.uint64(1), left + np.uint64(1)] * taper[block]
+            share += weight * taper[block]
+            store(both, (block,), (_between(filtered, top, left, down, across) + load(wanted, (block,))) * weight)
+        squares = products = splat(0.0)
+        for k in range(len(v) // 4):
+            a = b = c = d = splat(0.0)
+            for block in range(len(places)):
+                value = load(both, (block,))
+                a, b = a + value * v[4 * k, block], b + value * v[4 * k + 1, block]
+                c, d = c + value * v[4 * k + 2, block], d + value * v[4 * k + 3, block]
+            squares += a * a + b * b + c * c + d * d
+            products += a * swap_halves(a) + b * swap_halves(b) + c * swap_halves(c) + d * swap_halves(d)
+        for block in range(0 if len(v) else len(places)):
+            value = load(both, (block,))
+            squares, products = squares + value * value, products + value * swap_halves(value)
+        lengths = np.sqrt(total(squares * first) * total(swap_halves(squares) * first))
+        cosines[i], shares[i] = total(products * first) / (lengths + 1e-4), share / whole
+    return cosines, shares

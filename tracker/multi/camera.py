@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-_POINTS = 120
+_POINTS = 80
 _FEWEST_POINTS = 10
 _STILL = 0.25  # pixels of the small image; less motion than this is noise
 _REFERENCE_FRAMES = 8

@@ -13,8 +13,8 @@ from sketchtrack.frames import Pixels
 from sketchtrack.multi.camera import Camera
 
 _AREA = 320 * 240
-_LIGHT_STEP = 6  # light is measured on every sixth pixel
-_LIGHT_BLUR = 5.0
+_LIGHT_STEP = 10  # light is measured on every sixth pixel
+_LIGHT_BLUR = 3.0
 _RATE = 0.03
 _MOVING_RATE = 0.2
 _MOVING_KEEP = 0.8

@@ -9,17 +9,18 @@ from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.multi.roster import Roster
 from sketchtrack.multi.scene import Scene, thumbnail
-from sketchtrack.multi.target import Target
+from sketchtrack.multi.target import Crowd, Target
 from sketchtrack.options import check_choice, check_integer
 from sketchtrack.protocols import Estimate
 
-_DEPTH = 0.1
+_DEPTH = 0.05
+_BARE = 0.3
 _SLOPE = 1.0
 
 
 @dataclass(frozen=True)
 class ParticleSettings:
-    particles: int = 200
+    particles: int = 160
     metric: str = "bigl"  # or "euclidean"
 
     def __post_init__(self) -> None:
@@ -39,10 +40,10 @@ class ParticleTracker(Roster[Target]):
         scene = self._see(pixels, again=False)
         scene.claim(box)
         self._given.append((box.y + box.h / 2, box.h))
-        ahead = np.array(
-            [t.cloud.state[:4] for t in self._targets.values() if t.box.y + t.box.h > box.y + box.h]
-        ).reshape(-1, 4)
-        return Target(pixels, scene, box, ahead, self._settings.particles, self._settings.metric == "bigl")
+        others = list(self._targets.values())
+        states = np.array([t.cloud.state[:4] for t in others]).reshape(-1, 4)
+        crowd = Crowd(states, np.array([t.sure for t in others]), states[:, 1] + states[:, 3] / 2 > box.y + box.h)
+        return Target(pixels, scene, box, crowd, self._settings.particles, self._settings.metric == "bigl")
 
     def _correct(self, state: Target, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
         self._see(pixels, again=False).claim(box)
@@ -61,16 +62,14 @@ class ParticleTracker(Roster[Target]):
         targets = list(self._targets.values())
         slope = self._slope()
         for target in targets:
-            target.predict(scene, self._rng, slope / target.box.h)
-        targets.sort(key=lambda t: -(t.box.y + t.box.h * (1 - _DEPTH * (1 - t.quality * t.seen))))
+            target.predict(scene, self._rng, slope)
+        targets.sort(key=lambda t: -(t.box.y + t.box.h * (1 - _DEPTH * (1 - t.sure) - _BARE * (1 - t.bare))))
         states = np.array([target.cloud.state[:4] for target in targets])
-        sure = np.array([target.quality * target.seen for target in targets])
+        sure, ranks = np.array([target.sure for target in targets]), np.arange(len(targets))
         for i, target in enumerate(targets):
-            near = (np.abs(states[:, :2] - states[i, :2]) < 2 * states[i, 2:] + states[:, 2:] / 2).all(1)
-            near[i] = False
-            near = np.flatnonzero(near)
-            target.observe(pixels, scene, states[near], near < i, sure[near], self._rng)
-            states[i], sure[i] = target.cloud.state[:4], target.quality * target.seen
+            sure[i] = 0
+            target.observe(pixels, scene, Crowd(states, sure, ranks < i), self._rng)
+            states[i], sure[i] = target.cloud.state[:4], target.sure
         return {number: target.estimate() for number, target in self._targets.items()}
 
     def _see(self, pixels: Pixels, again: bool) -> Scene:
@@ -78,8 +77,11 @@ class ParticleTracker(Roster[Target]):
         if self._scene is None or self._scene.size != (pixels.width, pixels.height):
             self._scene = Scene(image, pixels.width, pixels.height)
         elif not np.array_equal(image, self._scene.image):
-            camera = self._scene.advance(image, [target.box for target in self._targets.values()])
+            camera = self._scene.advance(
+                image,
+                [target.box for target in self._targets.values() if target.missing < 10 or target.confidence > 0.2],
+            )
             if camera is not None:
                 for target in self._targets.values():
-                    target.cloud.move_with(camera)
+                    target.move_with(camera)
         return self._scene
