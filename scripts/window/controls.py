@@ -18,7 +18,13 @@ class Controls:
         self.pointer = (-1, -1)
         self._drag_start: tuple[int, int] | None = None
         self._scrubbing = False
-        self._actions = {"help": self._toggle_help, "method": self._toggle_method, "quit": self._quit}
+        self.zoom, self._focus = 1, (0.0, 0.0)
+        self._actions = {
+            "help": self._toggle_help,
+            "method": self._toggle_method,
+            "zoom": self._zoom,
+            "quit": self._quit,
+        }
         if session.sheet:
             self._actions["go_to"] = self._go_to_typed
         self._actions |= session.actions
@@ -35,6 +41,13 @@ class Controls:
     def resize(self, size: tuple[int, int]) -> None:
         self.layout = self._lay_out(size)
 
+    def follow_selection(self) -> None:
+        """Keep the selected target in a zoomed view."""
+        for row in self.session.rows:
+            if row.id == self.session.selected and not self.layout.view.holds(*row.box.centre) and not self.dragged:
+                self._focus = row.box.centre
+                self.layout.look_at(*self._focus)
+
     def handle(self, event: Event) -> None:
         try:
             if isinstance(event, Pointer):
@@ -47,13 +60,17 @@ class Controls:
 
     def _lay_out(self, size: tuple[int, int]) -> Layout:
         height, width = self.session.frame.image.shape[:2]
-        return Layout(size, (width, height), set(self._actions))
+        layout = Layout(size, (width, height), set(self._actions), self.zoom)
+        layout.look_at(*self._focus)
+        return layout
 
     def _key(self, key: str) -> None:
         if key.isdigit() and "go_to" in self._actions:
             self.typed = (self.typed + key)[:9]
         elif key == "backspace" and self.typed:
             self.typed = self.typed[:-1]
+        elif key == "wheel":
+            self.session.notify("To zoom, point at the place and press Z.")
         elif key in ACTIONS:
             self._act(ACTIONS[key])
 
@@ -119,6 +136,14 @@ class Controls:
 
     def _toggle_method(self) -> None:
         self.shows_method = not self.shows_method
+
+    def _zoom(self) -> None:
+        on_picture, stage = self.layout.picture.holds(*self.pointer), self.layout.stage
+        self._focus = self.layout.to_source(
+            *(self.pointer if on_picture else (stage.width / 2, stage.top + stage.height / 2))
+        )
+        self.zoom = {1: 3, 3: 9, 9: 1}[self.zoom]
+        self.resize(self.layout.size)
 
     def _quit(self) -> None:
         self.quitting = True

@@ -37,7 +37,7 @@ def first_size(width: int, height: int, has_timeline: bool) -> tuple[int, int]:
 class Layout:
     """From the top: a hint, the picture, a recording's timeline, the status line and the buttons."""
 
-    def __init__(self, size: tuple[int, int], frame_size: tuple[int, int], actions: set[str]) -> None:
+    def __init__(self, size: tuple[int, int], frame_size: tuple[int, int], actions: set[str], zoom: float = 1) -> None:
         self.size = width, height = max(size[0], _SMALLEST[0]), max(size[1], _SMALLEST[1])
         self.frame_size = frame_size
         self.keys = [key for key in KEYS if key.action in actions]
@@ -46,15 +46,30 @@ class Layout:
         self.status = Area(0, height - _BUTTONS - _STATUS, width, _STATUS)
         self.timeline = Area(36, self.status.top - timeline, width - 36 - _MARGIN, timeline)
         self.stage = Area(0, _HINT, width, self.timeline.top - _HINT)
-        self.scale = min(width / frame_size[0], self.stage.height / frame_size[1])
-        across, down = (max(1, round(side * self.scale)) for side in frame_size)
+        self.scale = zoom * min(width / frame_size[0], self.stage.height / frame_size[1])
+        rooms = zip(frame_size, self.stage[2:], strict=True)
+        shown = [max(1, min(side, int(room / self.scale + 1e-6))) for side, room in rooms]
+        self.view = Area(0, 0, *shown)  # the part of the frame that shows, in its own pixels
+        across, down = (
+            max(1, min(room, round(side * self.scale))) for side, room in zip(shown, self.stage[2:], strict=True)
+        )
         self.picture = Area((width - across) // 2, _HINT + (self.stage.height - down) // 2, across, down)
         self.buttons = self._place_buttons()
 
+    def look_at(self, x: float, y: float) -> None:
+        """Centre the view on a point of the frame, as far as its edges allow."""
+        left = min(max(round(x - self.view.width / 2), 0), self.frame_size[0] - self.view.width)
+        top = min(max(round(y - self.view.height / 2), 0), self.frame_size[1] - self.view.height)
+        self.view = self.view._replace(left=left, top=top)
+
+    def in_view(self, box: Box) -> Box:
+        return box._replace(x=box.x - self.view.left, y=box.y - self.view.top)
+
     def to_source(self, x: float, y: float) -> tuple[float, float]:
-        """A point of the window in the source's pixels, moved onto the frame if it is beside it."""
+        """A point of the window in the source's pixels, moved into the view if it is beside it."""
         across, down = (x - self.picture.left) / self.scale, (y - self.picture.top) / self.scale
-        return min(max(across, 0), self.frame_size[0]), min(max(down, 0), self.frame_size[1])
+        view = self.view
+        return view.left + min(max(across, 0), view.width), view.top + min(max(down, 0), view.height)
 
     def box_between(self, start: tuple[int, int], end: tuple[int, int]) -> Box:
         (left, right), (top, bottom) = map(sorted, zip(self.to_source(*start), self.to_source(*end), strict=True))

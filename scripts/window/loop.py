@@ -47,6 +47,7 @@ class Driver:
                 controls.resize(wanted[0])
                 laid_out, acted = wanted, True
             if acted or session.frame is not painted or time.monotonic() > repaint_at:
+                controls.follow_selection()
                 self.canvases.append(painter.paint())
                 painted, repaint_at = session.frame, time.monotonic() + _REPAINT_SECONDS
             session.tick()

@@ -21,11 +21,13 @@ _MOST_DOTS = 2000
 _TILE, _LINE, _PAD = 72, 20, 8
 
 
-def draw_samples(picture: np.ndarray, inspections: Mapping[int, Inspection], scale: float) -> None:
+def draw_samples(
+    picture: np.ndarray, inspections: Mapping[int, Inspection], origin: tuple[int, ...], scale: float
+) -> None:
     """A dot at the centre of every sample, and a faint outline for some."""
     outlines = picture.copy()
     samples = [
-        (colour, boxes * scale)
+        (colour, (boxes - (*origin, 0, 0)) * scale)
         for kind, colour in _COLOURS.items()
         for inspection in inspections.values()
         if len(boxes := getattr(inspection, kind))
@@ -35,8 +37,9 @@ def draw_samples(picture: np.ndarray, inspections: Mapping[int, Inspection], sca
             cv2.rectangle(outlines, box, colour)
     cv2.addWeighted(picture, 0.6, outlines, 0.4, 0, picture)
     for colour, boxes in samples:
+        side = 2 if len(boxes) > 50 else 4
         for x, y, w, h in _some(boxes, _MOST_DOTS // len(inspections) + 1):
-            fill(picture, x + w // 2 - 1, y + h // 2 - 1, 3, 3, colour)
+            fill(picture, x + (w - side) // 2, y + (h - side) // 2, side, side, colour)
 
 
 def draw_legend(stage: np.ndarray, inspections: Mapping[int, Inspection], selected: int | None) -> None:

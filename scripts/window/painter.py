@@ -15,7 +15,7 @@ from sketchtrack.frames import level_range
 
 _LINE = 24
 _HELP_COLUMN = 390
-_STATE_NAMES = {State.SURE: "tracked", State.DOUBTFUL: "doubtful", State.LOST: "lost", State.KEYFRAME: "drawn by you"}
+_STATE_NAMES = {State.SURE: "tracked", State.DOUBTFUL: "doubtful", State.LOST: "lost", State.KEYFRAME: "keyframe"}
 
 
 class Painter:
@@ -28,10 +28,10 @@ class Painter:
         canvas = np.empty((layout.size[1], layout.size[0], 3), np.uint8)
         fill(canvas, 0, 0, *layout.size, PAPER)
         inspections = session.inspect() if self._controls.shows_method else {}
-        picture = viewable(_resized(session.frame.image, layout.picture[2:]), self._levels)
+        picture = viewable(_resized(session.frame.image[layout.view.slices], layout.picture[2:]), self._levels)
         if inspections:
-            draw_samples(picture, inspections, layout.scale)
-        self._draw_boxes(picture, layout.scale)
+            draw_samples(picture, inspections, layout.view[:2], layout.scale)
+        self._draw_boxes(picture, layout)
         canvas[layout.picture.slices] = picture
         if self._controls.shows_help:
             _draw_help(canvas[layout.stage.slices], layout)
@@ -46,15 +46,17 @@ class Painter:
         self._draw_buttons(canvas, layout)
         return canvas
 
-    def _draw_boxes(self, picture: np.ndarray, scale: float) -> None:
-        session = self._session
+    def _draw_boxes(self, picture: np.ndarray, layout: Layout) -> None:
+        session, scale = self._session, layout.scale
         for box in session.truths():
-            draw_truth(picture, box, scale)
+            draw_truth(picture, layout.in_view(box), scale)
         for row in session.rows:
-            draw_target(picture, row, session.trail(row.id), scale, selected=row.id == session.selected)
-        if box := self._controls.dragged:
-            draw_box(picture, box, BLACK, scale, 2)
-            draw_box(picture, box, WHITE, scale)
+            shown, *trail = (each._replace(box=layout.in_view(each.box)) for each in (row, *session.trail(row.id)))
+            draw_target(picture, shown, trail, scale, selected=row.id == session.selected)
+        if dragged := self._controls.dragged:
+            box = layout.in_view(dragged)
+            draw_box(picture, box, BLACK, scale, 3)
+            draw_box(picture, box, WHITE, scale, 2)
             name = "new target" if session.selected is None else f"#{session.selected}"
             if min(box.w, box.h) * scale > 4:
                 draw_label(picture, f"{name} {box.w:.0f}x{box.h:.0f}", (round(box.x * scale), round(box.y * scale) - 2))
@@ -74,8 +76,10 @@ class Painter:
             write(canvas, self._session.hint, 8, middle)
 
     def _draw_status(self, canvas: np.ndarray, layout: Layout) -> None:
-        left = 8
-        for index, text in enumerate(self._session.status()):
+        left, fields = 8, self._session.status()
+        if self._controls.zoom > 1:
+            fields.insert(1, f"zoom {self._controls.zoom}x")
+        for index, text in enumerate(fields):
             write(canvas, text, left, layout.status.top + layout.status.height // 2, FAINT if index else ACCENT)
             # Room for the widest digits, or the line would shake as they change.
             left += max(56, text_width("".join("0" if letter.isdigit() else letter for letter in text))) + 20

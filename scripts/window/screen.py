@@ -1,6 +1,8 @@
 """The window itself: the only calls to OpenCV's GUI. Use it from the main thread, as macOS demands."""
 
 import os
+import re
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,7 @@ _NAMED_KEYS = {
 }
 _KEY_NAMES = {code: name for name, codes in _NAMED_KEYS.items() for code in codes}
 _KEYPAD = range(0xFFAA, 0xFFBA)  # X11's * + , - . / and digits, 0xFF80 above their ASCII codes
+_WHEEL_REST_SECONDS = 0.4
 _POINTER_KINDS = {
     cv2.EVENT_LBUTTONDOWN: "press",
     cv2.EVENT_LBUTTONDBLCLK: "press",
@@ -39,7 +42,7 @@ class Pointer(NamedTuple):
     y: int
 
 
-Event = Pointer | str  # a key is its lower-case character, or a name from _NAMED_KEYS
+Event = Pointer | str  # a key is its lower-case character, a name from _NAMED_KEYS, or "wheel"
 
 
 class Screen:
@@ -47,13 +50,12 @@ class Screen:
 
     def __init__(self, title: str, size: tuple[int, int]) -> None:
         self._title, self._size, self._events = title, size, list[Event]()
-        self._was_visible = False
+        self._canvas: np.ndarray | None = None
+        self._zoomed_at: float | None = None
         # The Linux wheels point Qt at a folder of fonts that they do not ship, and Qt complains at length.
         if not Path(os.environ.get("QT_QPA_FONTDIR", ".")).is_dir():
             os.environ["QT_QPA_FONTDIR"] = str(Path(__file__).parent)
-        cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_FREERATIO | cv2.WINDOW_GUI_NORMAL)
-        cv2.resizeWindow(title, *size)
-        cv2.setMouseCallback(title, self._on_mouse)
+        self._open()
 
     @property
     def size(self) -> tuple[int, int]:
@@ -75,11 +77,14 @@ class Screen:
         return self._was_visible and visible <= 0
 
     def show(self, canvas: np.ndarray) -> None:
+        self._canvas = canvas
         cv2.imshow(self._title, canvas)
 
     def events(self, wait: float) -> list[Event]:
         """What the user has done, waiting up to `wait` seconds for a key. OpenCV keeps only one key between calls."""
         key = key_name(cv2.waitKeyEx(max(1, round(wait * 1000))))
+        if self._zoomed_at and time.monotonic() > self._zoomed_at + _WHEEL_REST_SECONDS and not self.closed:
+            self._reopen()
         events, self._events = self._events, []
         return [*events, key] if key else events
 
@@ -88,9 +93,29 @@ class Screen:
             cv2.destroyAllWindows()
             cv2.waitKey(1)
 
-    def _on_mouse(self, code: int, x: int, y: int, *_: object) -> None:
+    def _open(self) -> None:
+        self._was_visible = False
+        cv2.namedWindow(self._title, cv2.WINDOW_NORMAL | cv2.WINDOW_FREERATIO | cv2.WINDOW_GUI_NORMAL)
+        cv2.resizeWindow(self._title, *self._size)
+        cv2.setMouseCallback(self._title, self._on_mouse)
+
+    def _reopen(self) -> None:
+        """Qt zooms on the wheel, bars and all, and then takes each drag for a pan. Only a new window undoes that."""
+        left, top = cv2.getWindowImageRect(self._title)[:2]
+        cv2.destroyWindow(self._title)
+        self._open()
+        cv2.moveWindow(self._title, left, top)
+        self._zoomed_at = None
+        if self._canvas is not None:
+            self.show(self._canvas)
+
+    def _on_mouse(self, code: int, x: int, y: int, flags: int, _: object) -> None:
         if code in _POINTER_KINDS:
             self._events.append(Pointer(_POINTER_KINDS[code], x, y))
+        elif code in (cv2.EVENT_MOUSEWHEEL, cv2.EVENT_MOUSEHWHEEL):
+            self._events.append("wheel")
+            if flags > 0 and re.search(r"GUI:\s+QT", cv2.getBuildInformation()):  # the sign is the direction
+                self._zoomed_at = time.monotonic()
 
 
 def key_name(code: int) -> str | None:
