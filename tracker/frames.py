@@ -50,6 +50,8 @@ class FrameFormat:
             raise ValueError(f"the frame size changed from {self.width}x{self.height} to {width}x{height}")
         if _depth(image) != self.depth:
             raise ValueError(f"the frame type changed from {self.depth} to {image.dtype}")
+        if max(map(abs, image.strides)) >= 2**31:  # the kernels' steps have 32 bits
+            image = image.copy()
         steps = [stride // image.itemsize for stride in image.strides]
         if image.flags.c_contiguous:
             memory, origin = image.reshape(-1), 0

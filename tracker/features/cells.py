@@ -184,10 +184,17 @@ def _colours(planes: np.ndarray, palette: np.ndarray, raw: np.ndarray) -> None:
 
 @kernel
 def _project(raw: np.ndarray, projection: np.ndarray, out: np.ndarray) -> None:
-    for cell in range(len(raw)):
-        a = b = c = splat(0)
-        for k in range(LANES):
-            a += load(projection, (k,)) * raw[cell, k]
-            b += load(projection, (k + LANES,)) * raw[cell, k + LANES]
-            c += load(projection, (k + 2 * LANES,)) * raw[cell, k + 2 * LANES]
-        store(out, (cell,), a + b + c)
+    """Four cells at a time share each load of the projection."""
+    last = len(raw) - 1
+    for cell in range(0, len(raw), 4):
+        c0, c1 = np.uint64(cell), np.uint64(min(cell + 1, last))
+        c2, c3 = np.uint64(min(cell + 2, last)), np.uint64(min(cell + 3, last))
+        s0 = s1 = s2 = s3 = splat(0)
+        for channel in range(RAW_CHANNELS):
+            axes = load(projection, (channel,))
+            s0, s1 = s0 + axes * raw[c0, channel], s1 + axes * raw[c1, channel]
+            s2, s3 = s2 + axes * raw[c2, channel], s3 + axes * raw[c3, channel]
+        store(out, (c0,), s0)
+        store(out, (c1,), s1)
+        store(out, (c2,), s2)
+        store(out, (c3,), s3)

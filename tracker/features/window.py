@@ -1,5 +1,7 @@
 """Cut windows of fixed size from a frame, at a cost that depends on neither the frame's size nor the box's."""
 
+import math
+
 import numpy as np
 
 from sketchtrack.compiled import kernel
@@ -31,72 +33,98 @@ Layout = tuple[int, int, int, int, int, int]
 
 @kernel
 def _locate(
-    layout: Layout, region: np.ndarray, first_row: int, rows: int, columns: int, at: np.ndarray, fractions: np.ndarray
+    layout: Layout, region: np.ndarray, first_row: int, rows: int, ramp: np.ndarray, at: np.ndarray, past: np.ndarray
 ) -> None:
-    """Fill `at` with each sample's top-left neighbour in memory, and `fractions` with its distance from it."""
+    """Fill `at` with each sample's top-left neighbour in memory, and `past` (2, n) with its distance from it.
+
+    `ramp` counts the columns in float32, and steps are cut to 32 bits, because only then does the loop vectorise.
+    """
     origin, row_step, column_step, _, width, height = layout
-    cos, sin = np.cos(region[4]), np.sin(region[4])
+    columns = len(ramp)
+    cos, sin = math.cos(region[4]), math.sin(region[4])
     step_x, step_y = region[2] / columns, region[3] / rows
     across_x, across_y = np.float32(cos * step_x), np.float32(sin * step_x)
     zero, last_x, last_y = np.float32(0), np.float32(width - 1), np.float32(height - 1)
-    last_left, last_top = np.int32(max(width - 2, 0)), np.int32(max(height - 2, 0))
-    for row in range(min(at.size // columns, rows - first_row)):
+    last_left, last_top = np.float32(max(width - 2, 0)), np.float32(max(height - 2, 0))
+    for row in range(min(len(at) // columns, rows - first_row)):
         u, v = -step_x * (columns - 1) / 2, step_y * (first_row + row - (rows - 1) / 2)
         start_x = np.float32(region[0] - 0.5 + u * cos - v * sin)
         start_y = np.float32(region[1] - 0.5 + u * sin + v * cos)
         for column in range(columns):
-            x, y = start_x + np.float32(column) * across_x, start_y + np.float32(column) * across_y
-            x, y = min(x, last_x) if x > zero else zero, min(y, last_y) if y > zero else zero
-            left, top = min(np.int32(x), last_left), min(np.int32(y), last_top)
+            x, y = start_x + ramp[column] * across_x, start_y + ramp[column] * across_y
+            x, y = x if x > zero else zero, y if y > zero else zero
+            x, y = x if x < last_x else last_x, y if y < last_y else last_y
+            left, top = np.int32(x if x < last_left else last_left), np.int32(y if y < last_top else last_top)
             sample = np.uint64(row * columns + column)
-            at[sample] = origin + top * row_step + left * column_step
-            fractions[0, sample], fractions[1, sample] = x - np.float32(left), y - np.float32(top)
+            at[sample] = origin + top * np.int32(row_step) + left * np.int32(column_step)
+            past[0, sample], past[1, sample] = x - np.float32(left), y - np.float32(top)
 
 
 @kernel
-def _word(memory: np.ndarray, at: int, step: int) -> np.uint32:
-    """Three bytes `step` apart, lowest first."""
-    return np.uint32(memory[at] | memory[at + step] << 8 | memory[at + 2 * step] << 16)
+def _ramp(columns: int) -> np.ndarray:
+    ramp = np.empty(columns, np.float32)
+    for column in range(columns):
+        ramp[column] = column
+    return ramp
 
 
 @kernel
-def _adjacent_word(memory: np.ndarray, at: int) -> np.uint32:
+def _word(memory: np.ndarray, at: int) -> np.uint32:
     """Four bytes in a row, lowest first, which compiles to a single load."""
     i, one = np.uint64(at), np.uint64(1)
     return np.uint32(memory[i] | memory[i + one] << 8 | memory[i + one + one] << 16 | memory[i + one + one + one] << 24)
 
 
 @kernel
-def _resample_bytes(memory: np.ndarray, layout: Layout, regions: np.ndarray, out: np.ndarray) -> None:
-    """Only the fetch is scalar: it packs each neighbour's colour into a word, and the blend then vectorises."""
+def _fetch(memory: np.ndarray, layout: Layout, at: np.ndarray, words: np.ndarray) -> None:
+    """Pack the colour of each sample's four neighbours into a word each: the right-hand ones in its upper bytes."""
     _, row_step, column_step, channel_step, width, height = layout
     right, below = column_step if width > 1 else 0, row_step if height > 1 else 0
+    if channel_step == 1 and right >= 3:
+        for i in range(len(at)):
+            start = at[i]
+            words[0, i] = _word(memory, start)
+            words[1, i] = _word(memory, start + right - 1)
+            words[2, i] = _word(memory, start + below)
+            words[3, i] = _word(memory, start + below + right - 1)
+        return
+    for corner in range(4):
+        for i in range(len(at)):
+            blue = at[i] + corner % 2 * right + corner // 2 * below
+            green, red = np.uint64(blue + channel_step), np.uint64(blue + 2 * channel_step)
+            words[corner, i] = (memory[np.uint64(blue)] | memory[green] << 8 | memory[red] << 16) << corner % 2 * 8
+
+
+@kernel
+def _mix(a: int, b: int, c: int, d: int, shift: int, x: float, y: float) -> float:
+    """The bilinear blend of one colour of four words."""
+    top, bottom = np.float32(np.int32(a >> shift & 255)), np.float32(np.int32(c >> shift & 255))
+    top += (np.float32(np.int32(b >> shift + 8 & 255)) - top) * x
+    bottom += (np.float32(np.int32(d >> shift + 8 & 255)) - bottom) * x
+    return top + (bottom - top) * y  # type: ignore[return-value]
+
+
+@kernel
+def _blend(words: np.ndarray, past: np.ndarray, count: int, blue: np.ndarray, green: np.ndarray, red: np.ndarray) -> None:
+    for i in range(count):
+        a, b, c, d, x, y = words[0, i], words[1, i], words[2, i], words[3, i], past[0, i], past[1, i]
+        blue[i], green[i], red[i] = _mix(a, b, c, d, 0, x, y), _mix(a, b, c, d, 8, x, y), _mix(a, b, c, d, 16, x, y)
+
+
+@kernel
+def _resample_bytes(memory: np.ndarray, layout: Layout, regions: np.ndarray, out: np.ndarray) -> None:
+    """A band of rows at a time, to stay in the cache. Of the three passes only the fetch is scalar."""
     rows, columns = out.shape[2:]
-    band = max(1, 1024 // columns)
-    at, fractions = np.empty(band * columns, np.int64), np.empty((2, band * columns), np.float32)
+    band, ramp = max(1, 700 // columns), _ramp(columns)
+    at, past = np.empty(band * columns, np.int64), np.empty((2, band * columns), np.float32)
     words = np.empty((4, band * columns), np.uint32)
-    planes = out.reshape(len(out), 3, rows * columns)
     for window in range(len(regions)):
+        planes = out[window].reshape(3, rows * columns)
         for first_row in range(0, rows, band):
-            _locate(layout, regions[window], first_row, rows, columns, at, fractions)
-            count = min(band, rows - first_row) * columns
-            if channel_step == 1 and right >= 3:
-                for i in range(count):
-                    words[0, i] = _adjacent_word(memory, at[i])
-                    words[1, i] = _adjacent_word(memory, at[i] + right - 1) >> 8
-                    words[2, i] = _adjacent_word(memory, at[i] + below)
-                    words[3, i] = _adjacent_word(memory, at[i] + below + right - 1) >> 8
-            else:
-                for i in range(count):
-                    for corner, offset in enumerate((0, right, below, below + right)):
-                        words[corner, i] = _word(memory, at[i] + offset, channel_step)
-            for channel in range(3):
-                plane, shift = planes[window, channel, first_row * columns :], np.uint32(8 * channel)
-                for i in range(count):
-                    a, b = np.float32(np.uint8(words[0, i] >> shift)), np.float32(np.uint8(words[1, i] >> shift))
-                    c, d = np.float32(np.uint8(words[2, i] >> shift)), np.float32(np.uint8(words[3, i] >> shift))
-                    upper, lower = a + (b - a) * fractions[0, i], c + (d - c) * fractions[0, i]
-                    plane[i] = min(max(upper + (lower - upper) * fractions[1, i], np.float32(0)), np.float32(255))
+            start, count = first_row * columns, min(band, rows - first_row) * columns
+            _locate(layout, regions[window], first_row, rows, ramp, at, past)
+            _fetch(memory, layout, at[:count], words)
+            _blend(words, past, count, planes[0, start:], planes[1, start:], planes[2, start:])
 
 
 @kernel
@@ -106,12 +134,12 @@ def _resample_deep(
     _, row_step, column_step, channel_step, width, height = layout
     right, below = column_step if width > 1 else 0, row_step if height > 1 else 0
     rows, columns = out.shape[2:]
-    at, fractions = np.empty(columns, np.int64), np.empty((2, columns), np.float32)
+    ramp, at, past = _ramp(columns), np.empty(columns, np.int64), np.empty((2, columns), np.float32)
     for window in range(len(regions)):
         for row in range(rows):
-            _locate(layout, regions[window], row, rows, columns, at, fractions)
+            _locate(layout, regions[window], row, rows, ramp, at, past)
             for column in range(columns):
-                x, y = np.float64(fractions[0, column]), np.float64(fractions[1, column])
+                x, y = np.float64(past[0, column]), np.float64(past[1, column])
                 for channel in range(3):
                     corner = at[column] + channel * channel_step
                     upper = memory[corner] * (1 - x) + memory[corner + right] * x

@@ -11,7 +11,7 @@ from sketchtrack.single.settings import Settings
 _RATE = 0.02
 _NO_SHIFT = np.zeros((1, 2))
 # Log-odds of being on the target, for each cue of `Memory.cues`.
-_CUE_WEIGHTS = (1.5, 6.0, 0.0, 2.5, -1.5, 0.0, 0.0, 4.5, -1.0)
+_CUE_WEIGHTS = (5.0, 0.0, 4.0, 0.0, -3.5, 0.0, 5.0, 0.0, -1.5)
 
 
 class Memory:
