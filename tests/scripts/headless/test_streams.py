@@ -1,17 +1,10 @@
 """Real streams, served on loopback by the tests themselves."""
 
-import base64
 import json
 import os
-import re
 import signal
-import socketserver
-import struct
 import sys
-import threading
 import time
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import cv2
@@ -26,111 +19,10 @@ from sketchtrack.sequences.urls import masked_text, without_secrets
 
 pytestmark = pytest.mark.filterwarnings("ignore::sketchtrack.sequences.source.SourceWarning")
 
-PICTURE = plain_clip(size=(160, 120)).frame(0).image
 BOX = ",".join(map(str, plain_clip(size=(160, 120)).truth[0, 0]))
-LOGIN = "ann:hunter2"
-SDP = (
-    "v=0\r\ns=test\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 raw/90000\r\n"
-    "a=fmtp:96 sampling=BGR; width=160; height=120; depth=8\r\na=control:video\r\n"
-)
 
 
-class Handler(socketserver.StreamRequestHandler):
-    """A password-protected camera: Motion JPEG over HTTP, or raw video over RTSP (RFC 4175)."""
-
-    def handle(self):
-        with suppress(OSError):
-            while request := b"".join(iter(lambda: self.rfile.readline().rstrip(), b"")).decode():
-                self.answer(request)
-
-    def answer(self, request):
-        is_http = request.startswith("GET")
-        reply = "HTTP/1.0 {}\r\n" if is_http else f"RTSP/1.0 {{}}\r\n{re.search(r'CSeq: [0-9]+', request)[0]}\r\n"
-        granted = reply.format("200 OK")
-        if base64.b64encode(LOGIN.encode()).decode() not in request:
-            self.send(
-                reply.format("401 Unauthorized") + 'WWW-Authenticate: Basic realm="a"\r\nContent-Length: 0\r\n\r\n'
-            )
-        elif is_http and self.server.file:
-            self.send(f"{granted}Content-Length: {len(self.server.file)}\r\n\r\n", self.server.file)
-        elif is_http:
-            self.send(f"{granted}Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
-            self.stream(self.send_jpeg)
-        elif request.startswith("DESCRIBE"):
-            self.send(f"{granted}Content-Type: application/sdp\r\nContent-Length: {len(SDP)}\r\n\r\n{SDP}")
-        else:
-            self.send(f"{granted}Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n")
-            if request.startswith("PLAY"):
-                self.stream(self.send_rtp)
-        if is_http:
-            raise ConnectionAbortedError
-
-    def stream(self, send_picture):
-        for number in count():
-            if self.server.stopped.wait(1 / 30):
-                raise ConnectionAbortedError
-            if not self.server.stalled:
-                picture = PICTURE.copy()
-                self.server.shade = (self.server.shade + 1) % 256
-                picture[:16, :16] = self.server.shade
-                send_picture(picture, number)
-
-    def send_jpeg(self, picture, _):
-        jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
-        self.send(f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n", jpeg + b"\r\n")
-
-    def send_rtp(self, picture, number):
-        packets = b""
-        for y, line in enumerate(picture):
-            header = struct.pack(">BBHII", 128, 96 + 128 * (y == 119), (number * 120 + y) % 65536, number * 3000, 1)
-            packet = header + struct.pack(">4H", 0, line.size, y, 0) + line.tobytes()
-            packets += struct.pack(">cBH", b"$", 0, len(packet)) + packet
-        self.send("", packets)
-
-    def send(self, text, body=b""):
-        self.wfile.write(text.encode() + body)
-
-
-class Server(socketserver.ThreadingTCPServer):
-    allow_reuse_address = daemon_threads = True
-    stalled, shade, file = False, 0, b""
-
-    def __init__(self, port):
-        super().__init__(("127.0.0.1", port), Handler)
-        self.port, self.stopped = self.server_address[1], threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def url(self, scheme="http", login=LOGIN):
-        return f"{scheme}://{login}@127.0.0.1:{self.port}/video"
-
-    def stop(self):
-        self.stopped.set()
-        self.shutdown()
-        self.server_close()
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    servers = []
-
-    def start(port=0):
-        servers.append(Server(port))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.stop()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted(serve):
+def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted(serve, wait_until):
     server = serve()
     with LiveSource(server.url()) as source:
         first = source.latest(10)
@@ -144,7 +36,7 @@ def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted(serve):
 
 
 @pytest.mark.parametrize("scheme", ["http", "rtsp"])
-def test_a_stall_and_a_restart_are_both_survived(serve, scheme):
+def test_a_stall_and_a_restart_are_both_survived(serve, wait_until, scheme):
     server = serve()
     with pytest.warns(SourceWarning) as caught, LiveSource(server.url(scheme), timeout=0.7) as source:
         frames = [source.latest(10)]
@@ -161,7 +53,7 @@ def test_a_stall_and_a_restart_are_both_survived(serve, scheme):
         frames.append(source.latest(30))
     assert source.reconnections > before >= 1
     assert frames[0].number < frames[1].number < frames[2].number and frames[0].time < frames[2].time - 1
-    assert np.abs(frames[2].image[20:].astype(int) - PICTURE[20:]).mean() < 5
+    assert np.abs(frames[2].image[20:].astype(int) - server.picture[20:]).mean() < 5
     assert not any("hunter2" in str(warning.message) for warning in caught)
 
 
