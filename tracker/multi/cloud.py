@@ -1,11 +1,11 @@
-"""One target's particles: centre x, centre y, width, height, and velocity."""
+"""One target's particles: centre x, centre y, width, height, and velocity in pixels a frame."""
 
 import math
 
 import numpy as np
 
 from sketchtrack.compiled import kernel
-from sketchtrack.multi.particles import normalised, resample
+from sketchtrack.multi.particles import resample
 
 _START = 0.1
 _LEAST = 0.015
@@ -19,67 +19,107 @@ _HIDDEN = 0.4
 _VSHARE = 0.3
 _STEADY = 0.08
 _COAST = 0.3
+_DRAG = 0.02
+_CAP = 0.1
+_SMALLEST = 2.0
+
+
+def carry(states: np.ndarray, camera: np.ndarray) -> None:
+    """Move states (n, 4 or more), in place, by the camera's similarity (2, 3)."""
+    states[:, :2] = states[:, :2] @ camera[:, :2].T + camera[:, 2]
+    states[:, 2:4] *= math.hypot(camera[0, 0], camera[1, 0])
 
 
 class Cloud:
-    def __init__(self, state: np.ndarray, count: int, spread: float = 1.0) -> None:
+    """The noise follows how far the target has strayed from the predictions, so no frame rate need be known."""
+
+    def __init__(self, state: np.ndarray, count: int, frame_size: tuple[int, int]) -> None:
         self.state = np.append(state[:4], (0.0, 0.0))
         self.particles = np.tile(self.state, (count, 1))
-        self.course = np.zeros(2)  # the velocity over a longer time, to coast on while the target is hidden
-        self._surprise = np.full(2, (spread * _START) ** 2)  # mean squared error of the predictions, in units of √(wh)
+        self.course = 0.0, 0.0  # the velocity over a longer time, to coast on while the target is hidden
+        self._predicted = self.state.tolist()[:2]
+        self._surprise = _START**2, _START**2  # mean squared error of the predictions, in units of √(wh)
         self._steps = 0.0
+        sides = state[2:4].tolist()
+        self._limits = (
+            float(frame_size[0]),
+            float(frame_size[1]),
+            min(_SMALLEST, *sides),
+            max(2.0 * max(frame_size), *sides),
+        )
 
     def move_with(self, camera: np.ndarray) -> None:
-        for rows in (self.particles, self.state[None]):
-            rows[:, :2] = rows[:, :2] @ camera[:, :2].T + camera[:, 2]
-            rows[:, 2:4] *= math.hypot(*camera[:, 0])
+        carry(self.particles, camera)
+        carry(self.state[None], camera)
 
     def predict(self, rng: np.random.Generator, sure: float, slope: float) -> None:
+        """Step on. A target that we are not `sure` of keeps its course. Height gains `slope` for each pixel down."""
+        x, y, w, h, speed_x, speed_y = self.state.tolist()
         calm = _HIDDEN + (1 - _HIDDEN) * sure
-        size = calm * math.sqrt(self.state[2] * self.state[3])
-        across, down = (size * math.sqrt(_AGILE**2 * error + _LEAST**2) for error in self._surprise.tolist())
-        noise = rng.standard_normal((len(self.particles), 4)) * (across, down, _SCALE * sure, _ASPECT * sure)
-        noise[::5, :2] *= _WILD
+        across, down = (calm * math.sqrt(w * h * (_AGILE**2 * error + _LEAST**2)) for error in self._surprise)
+        noise = rng.standard_normal((len(self.particles), 4))
         gain = max(_GAIN * calm, 1 / (self._steps + 1.5))
-        scatter(self.particles, noise, gain, self.course, _COAST * (1 - sure), slope)
-        self.state[:2] += self.state[4:]
+        deviations = across, down, _SCALE * sure, _ASPECT * sure
+        scatter(self.particles, noise, deviations, gain, self.course, _COAST * (1 - sure), slope, self._limits, _WILD)
+        self._predicted = self.state[0], self.state[1] = [x + speed_x, y + speed_y]
+        # How many of its own widths and heights a window needs to hold nearly all particles.
+        self.reach = min(max(1.3 + 3.5 * _WILD * across / w, 2.2), 4), min(max(1.2 + 3.5 * _WILD * down / h, 1.6), 4)
 
-    def reach(self) -> tuple[float, float]:
-        """How many of its own widths and heights a window needs to hold nearly all particles."""
-        across, down = (np.abs(self.particles[:, :2] - self.state[:2]).max(0) / self.state[2:4]).tolist()
-        return min(max(1.3 + 1.6 * across, 2.2), 4), min(max(1.2 + 1.6 * down, 1.6), 4)
-
-    def weigh(self, log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        weights = normalised(log_weights)
-        self._predicted, self.state = self.state, heaviest_cluster(self.particles, weights)
-        self.particles = self.particles[resample(weights, rng.random())]
-        self.particles[:, 2:] += _VSHARE * (self.state[2:] - self.particles[:, 2:])
-        return weights
+    def weigh(self, weights: np.ndarray, rng: np.random.Generator) -> None:
+        self.state = heaviest_cluster(self.particles, weights)
+        self.particles = survivors(self.particles, resample(weights, rng.random()), self.state, _VSHARE)
 
     def adapt(self, sure: float) -> None:
+        """Learn from the last step how the target moves."""
+        x, y, w, h, *velocity = self.state.tolist()
         self._steps += sure
-        error = np.minimum((self.state[:2] - self._predicted[:2]) ** 2 / (self.state[2] * self.state[3]), 0.1)
-        self._surprise += sure * max(_AGRATE, 1 / (self._steps + 2)) * (error - self._surprise)
-        self.course += sure * sure * max(_STEADY, 2 / (self._steps + 2)) * (self.state[4:] - self.course)
-        self.course *= 1 - _DRAG * (1 - sure)
-
-
-_DRAG = 0.02
+        rate, (across, down) = sure * max(_AGRATE, 1 / (self._steps + 2)), self._surprise
+        off_x, off_y = (
+            min((x - self._predicted[0]) ** 2 / (w * h), _CAP),
+            min((y - self._predicted[1]) ** 2 / (w * h), _CAP),
+        )
+        self._surprise = across + rate * (off_x - across), down + rate * (off_y - down)
+        rate, kept = sure * sure * max(_STEADY, 2 / (self._steps + 2)), 1 - _DRAG * (1 - sure)
+        across, down = self.course
+        self.course = kept * (across + rate * (velocity[0] - across)), kept * (down + rate * (velocity[1] - down))
 
 
 @kernel
 def scatter(
-    particles: np.ndarray, noise: np.ndarray, gain: float, course: np.ndarray, pull: float, slope: float
+    particles: np.ndarray,
+    noise: np.ndarray,
+    deviations: tuple[float, ...],
+    gain: float,
+    course: tuple[float, ...],
+    pull: float,
+    slope: float,
+    limits: tuple[float, ...],
+    wild: float,
 ) -> None:
-    """Move each particle by its velocity and its noise. The velocity takes up part of that noise."""
+    """Move each particle by its velocity and its noise, of which the velocity takes up `gain`.
+
+    Deviations are of x, y, scale and aspect. Limits are the frame's width and height and the least and greatest side.
+    """
     for i in range(len(particles)):
         for axis in range(2):
-            particles[i, 4 + axis] += pull * (course[axis] - particles[i, 4 + axis])
-            particles[i, axis] += particles[i, 4 + axis] + noise[i, axis]
-            particles[i, 4 + axis] += gain * noise[i, axis]
-        grow = 1 + noise[i, 2] + min(max(slope * particles[i, 5] / particles[i, 3], -0.05), 0.05)
-        particles[i, 2] *= grow + noise[i, 3]
-        particles[i, 3] *= grow
+            jump = noise[i, axis] * deviations[axis] * (wild if i % 5 == 4 else 1.0)
+            velocity = particles[i, 4 + axis] + pull * (course[axis] - particles[i, 4 + axis])
+            side = particles[i, 2 + axis]
+            particles[i, axis] = min(max(particles[i, axis] + velocity + jump, -side), limits[axis] + side)
+            particles[i, 4 + axis] = velocity + gain * jump
+        grow = 1 + noise[i, 2] * deviations[2] + min(max(slope * particles[i, 5] / particles[i, 3], -0.05), 0.05)
+        particles[i, 2] = min(max(particles[i, 2] * (grow + noise[i, 3] * deviations[3]), limits[2]), limits[3])
+        particles[i, 3] = min(max(particles[i, 3] * grow, limits[2]), limits[3])
+
+
+@kernel
+def survivors(particles: np.ndarray, chosen: np.ndarray, state: np.ndarray, pull: float) -> np.ndarray:
+    """The chosen particles, their size and velocity pulled towards the state's: few cannot cover six dimensions."""
+    out = np.empty((len(chosen), 6))
+    for i in range(len(chosen)):
+        for k in range(6):
+            out[i, k] = particles[chosen[i], k] + (pull * (state[k] - particles[chosen[i], k]) if k > 1 else 0.0)
+    return out
 
 
 @kernel

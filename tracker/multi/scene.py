@@ -40,16 +40,18 @@ class Scene:
     def __init__(self, image: np.ndarray, width: int, height: int) -> None:
         self.image = image
         self.size = width, height
-        self.zoom = np.array([image.shape[2] / width, image.shape[1] / height])
+        self.zoom = image.shape[2] / width, image.shape[1] / height
         self.level = float(image.mean()) + 1
         self.foreground = np.full(image.shape[1:], _UNKNOWN, np.float32)  # from -1, background, to 1
         self._camera = Camera(self._grey())
         self._background = np.zeros((5, *image.shape[1:]), np.float32)  # B, G, R, variance, frames seen
         self._light = np.ones((1, 1), np.float32)
         self._moving = False
+        self.number = 0
 
     def advance(self, image: np.ndarray, boxes: Iterable[Box]) -> np.ndarray | None:
         """Move on to the next frame, given where the targets were. Returns the camera's motion, if any, in pixels."""
+        self.number += 1
         covered = np.zeros(image.shape[1:], np.uint8)
         for box in boxes:
             covered[self._region(box, 1.2)] = 1
@@ -69,7 +71,7 @@ class Scene:
         if motion is None:
             return None
         motion[:, 2] += 0.5 - motion[:, :2] @ (0.5, 0.5)  # OpenCV counts from pixel centres
-        return motion * np.append(self.zoom, 1) / self.zoom[:, None]
+        return motion * np.append(self.zoom, 1) / np.array(self.zoom)[:, None]
 
     def light_change(self, x: float, y: float) -> float:
         """How many times brighter this place is than in the last frame."""

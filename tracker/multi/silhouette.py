@@ -1,12 +1,11 @@
 """Evidence that needs no layout: which pixels have the target's colours, or differ from the background."""
 
-import cv2
 import numpy as np
 
 from sketchtrack.compiled import kernel
 
 _LEVELS = 12
-_HRATE = 0.04
+_HRATE = 0.08
 _COREW = 0.6
 _COREH = 0.9
 _RINGW = 1.4
@@ -67,18 +66,23 @@ def count_colours(bins: np.ndarray, state: np.ndarray, weights: np.ndarray) -> n
 def contrast(evidence: np.ndarray, states: np.ndarray) -> np.ndarray:
     """For each state, the mean evidence in the middle of its box, less part of the mean in a ring round it."""
     area = _RINGW * _RINGH
-    boxes = np.array([(_COREW, _COREH, 1), (1, 1, _RING / (area - 1)), (_RINGW, _RINGH, -_RING * area / (area - 1))])
-    return box_means(cv2.integral(evidence, sdepth=cv2.CV_64F), states, boxes)
+    boxes = (_COREW, _COREH, 1.0), (1.0, 1.0, _RING / (area - 1)), (_RINGW, _RINGH, -_RING * area / (area - 1))
+    return box_means(evidence, states, boxes)
 
 
 @kernel
-def box_means(sums: np.ndarray, states: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """From an integral image, the mean over each state's box scaled by width and height. Outside counts as 0."""
-    means = np.zeros(len(states))
-    rows, columns = sums.shape[0] - 1, sums.shape[1] - 1
+def box_means(image: np.ndarray, states: np.ndarray, boxes: tuple[tuple[float, float, float], ...]) -> np.ndarray:
+    """A weighted sum of means over boxes (width, height, weight) that scale each state's. Outside counts as 0."""
+    rows, columns = image.shape
+    sums, means = np.zeros((rows + 1, columns + 1)), np.zeros(len(states))
+    for row in range(rows):
+        running = 0.0
+        for column in range(columns):
+            running += image[row, column]
+            sums[row + 1, column + 1] = sums[row, column + 1] + running
     for i in range(len(states)):
-        for box in range(len(boxes)):
-            w, h = states[i, 2] * boxes[box, 0], states[i, 3] * boxes[box, 1]
+        for width, height, weight in boxes:
+            w, h = states[i, 2] * width, states[i, 3] * height
             for corner in range(4):
                 side, end = corner % 2 * 2 - 1, corner // 2 * 2 - 1
                 x = min(max(states[i, 0] + side * w / 2, 0.0), columns - 1e-6)
@@ -86,5 +90,5 @@ def box_means(sums: np.ndarray, states: np.ndarray, boxes: np.ndarray) -> np.nda
                 left, top = int(x), int(y)
                 upper = sums[top, left] + (x - left) * (sums[top, left + 1] - sums[top, left])
                 lower = sums[top + 1, left] + (x - left) * (sums[top + 1, left + 1] - sums[top + 1, left])
-                means[i] += boxes[box, 2] * side * end * (upper + (y - top) * (lower - upper)) / (w * h)
+                means[i] += weight / (w * h) * side * end * (upper + (y - top) * (lower - upper))
     return means

@@ -7,20 +7,20 @@ import numpy as np
 from sketchtrack.box import Box
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_PARTICLES
+from sketchtrack.multi.crowd import Crowd, Perspective
+from sketchtrack.multi.likelihood import Moment
 from sketchtrack.multi.roster import Roster
 from sketchtrack.multi.scene import Scene, thumbnail
-from sketchtrack.multi.target import Crowd, Target
+from sketchtrack.multi.target import Target
 from sketchtrack.options import check_choice, check_integer
 from sketchtrack.protocols import Estimate
 
-_DEPTH = 0.05
-_BARE = 0.3
-_SLOPE = 1.0
+_N = 128
 
 
 @dataclass(frozen=True)
 class ParticleSettings:
-    particles: int = 160
+    particles: int = 128
     metric: str = "bigl"  # or "euclidean"
 
     def __post_init__(self) -> None:
@@ -34,54 +34,51 @@ class ParticleTracker(Roster[Target]):
         self._settings = settings
         self._rng = np.random.default_rng(seed)
         self._scene: Scene | None = None
-        self._given = []
+        self._perspective = Perspective()
 
     def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> Target:
-        scene = self._see(pixels, again=False)
-        scene.claim(box)
-        self._given.append((box.y + box.h / 2, box.h))
-        others = list(self._targets.values())
-        states = np.array([t.cloud.state[:4] for t in others]).reshape(-1, 4)
-        crowd = Crowd(states, np.array([t.sure for t in others]), states[:, 1] + states[:, 3] / 2 > box.y + box.h)
-        return Target(pixels, scene, box, crowd, self._settings.particles, self._settings.metric == "bigl")
+        pairs = "near" if self._settings.metric == "bigl" else None
+        return Target(self._given(pixels, box, None), box, _N, pairs)
 
     def _correct(self, state: Target, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
-        self._see(pixels, again=False).claim(box)
-        state.cloud = type(state.cloud)(np.array([*box.centre, box.w, box.h]), self._settings.particles)
+        state.correct(self._given(pixels, box, state), box)
 
-    def _slope(self):
-        if len(self._given) < 3:
-            return 0.0
-        y, h = np.array(self._given).T
-        y, h = y - y.mean(), h - h.mean()
-        r = y @ h / np.sqrt((y @ y) * (h @ h) + 1e-9)
-        return _SLOPE * np.clip(y @ h / (y @ y + 1e-9), 0, 2) * max(r, 0) ** 2
+    def _given(self, pixels: Pixels, box: Box, own: Target | None) -> Moment:
+        """Take note of a person's box."""
+        scene = self._see(pixels)
+        scene.claim(box)
+        self._perspective.add(box)
+        states, sure = _lineup([target for target in self._targets.values() if target is not own])
+        in_front = states[:, 1] + states[:, 3] / 2 > box.y + box.h
+        return Moment(pixels, scene, Crowd(states, sure, in_front), self._rng)
 
     def _step(self, frame: np.ndarray, pixels: Pixels) -> dict[int, Estimate]:
-        scene = self._see(pixels, again=True)
-        targets = list(self._targets.values())
-        slope = self._slope()
-        for target in targets:
-            target.predict(scene, self._rng, slope)
-        targets.sort(key=lambda t: -(t.box.y + t.box.h * (1 - _DEPTH * (1 - t.sure) - _BARE * (1 - t.bare))))
-        states = np.array([target.cloud.state[:4] for target in targets])
-        sure, ranks = np.array([target.sure for target in targets]), np.arange(len(targets))
-        for i, target in enumerate(targets):
-            sure[i] = 0
-            target.observe(pixels, scene, Crowd(states, sure, ranks < i), self._rng)
-            states[i], sure[i] = target.cloud.state[:4], target.sure
+        scene, slope = self._see(pixels), self._perspective.slope
+        for target in self._targets.values():
+            if target.given_on != scene.number:
+                target.predict(scene, self._rng, slope)
+        targets = sorted(self._targets.values(), key=lambda target: -target.nearness)
+        (states, sure), ranks = _lineup(targets), np.arange(len(targets))
+        for rank, target in enumerate(targets):
+            if target.given_on != scene.number:
+                sure[rank] = 0  # it neither hides nor explains itself
+                target.observe(Moment(pixels, scene, Crowd(states, sure, ranks < rank), self._rng), slope)
+                states[rank], sure[rank] = target.state, target.sure
+            target.given_on = None
         return {number: target.estimate() for number, target in self._targets.items()}
 
-    def _see(self, pixels: Pixels, again: bool) -> Scene:
+    def _see(self, pixels: Pixels) -> Scene:
+        """The scene on this frame. `add`, `correct` and `update` may each be the first to bring it."""
         image = thumbnail(pixels)
         if self._scene is None or self._scene.size != (pixels.width, pixels.height):
-            self._scene = Scene(image, pixels.width, pixels.height)
+            self._scene, self._perspective = Scene(image, pixels.width, pixels.height), Perspective()
         elif not np.array_equal(image, self._scene.image):
-            camera = self._scene.advance(
-                image,
-                [target.box for target in self._targets.values() if target.missing < 10 or target.confidence > 0.2],
-            )
+            camera = self._scene.advance(image, [target.box for target in self._targets.values() if target.present])
             if camera is not None:
                 for target in self._targets.values():
                     target.move_with(camera)
         return self._scene
+
+
+def _lineup(targets: list[Target]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([target.state for target in targets]).reshape(-1, 4), np.array([target.sure for target in targets])

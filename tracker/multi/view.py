@@ -10,7 +10,6 @@ from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.lanes import LANES, load, store
 
-CHANNELS = LANES // 2
 _BLOCKS = 64
 _GREY, _COLOUR, _SLOPE, _EDGE, _GRAIN = 1.4, 1.5, 0.8, 1.0, 0.8  # the channels' weights
 _FAINT = 0.1  # gradients well above this all count alike
@@ -42,9 +41,9 @@ class View:
         x, y, w, h = state[:4].tolist()
         across, down = 2 * grid[0] / w, 2 * grid[1] / h
         columns, rows = 2 * math.ceil(reach[0] * grid[0]), 2 * math.ceil(reach[1] * grid[1])
-        self._zoom = np.array([across, down, across, down])
-        self._corner = np.array([x - columns / across / 2, y - rows / down / 2, 0, 0])
-        self._frame = self.local(np.array([pixels.width / 2, pixels.height / 2, pixels.width, pixels.height]))
+        left, top = x - columns / across / 2, y - rows / down / 2
+        self._placement = left, top, across, down
+        self._frame = -left * across, -top * down, (pixels.width - left) * across, (pixels.height - top) * down
 
         fine = 2 if 4 * across * down < _FINE**2 else 1  # against aliasing
         planes = np.empty((3, 2 * fine * rows, 2 * fine * columns), np.float32)
@@ -58,19 +57,40 @@ class View:
         )
 
     def local(self, states: np.ndarray) -> np.ndarray:
-        return (states[..., :4] - self._corner) * self._zoom
+        return _localised(states, *self._placement)
 
-    def free_of(self, others: np.ndarray, opacity: np.ndarray) -> np.ndarray:
-        """For each cell, the share that lies in the frame and is not covered by these states."""
-        rows, columns = self.colours.shape[1:]
-        return uncovered(rows, columns, self._frame, self.local(others), opacity, _BODY)
+    def free_of(self, others: np.ndarray, opacities: np.ndarray) -> np.ndarray:
+        """For each row of opacities, a map of the share that lies in the frame and is not covered by the others."""
+        _, rows, columns = self.colours.shape
+        return uncovered(rows, columns, self._frame, self.local(others), opacities, _BODY)
 
-    def warp(self, image: np.ndarray, zoom: tuple[float, float]) -> np.ndarray:
-        """The window's part of a map that has `zoom` pixels for each of the frame's."""
-        across, down = zoom[0] / self._zoom[0], zoom[1] / self._zoom[1]
-        left, top = self._corner[0] * zoom[0] + (across - 1) / 2, self._corner[1] * zoom[1] + (down - 1) / 2
-        matrix, flags = np.array([[across, 0, left], [0, down, top]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, matrix, self.colours.shape[:0:-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    def cut(self, image: np.ndarray, zoom: tuple[float, float]) -> np.ndarray:
+        """The window's part of an image that has `zoom` pixels for each of the frame's."""
+        left, top, across, down = self._placement
+        _, rows, columns = self.colours.shape
+        return cut_map(image, left * zoom[0], top * zoom[1], zoom[0] / across, zoom[1] / down, rows, columns)
+
+
+@kernel
+def _localised(states: np.ndarray, left: float, top: float, across: float, down: float) -> np.ndarray:
+    out = np.empty((len(states), 4))
+    for i in range(len(states)):
+        out[i, 0], out[i, 1] = (states[i, 0] - left) * across, (states[i, 1] - top) * down
+        out[i, 2], out[i, 3] = states[i, 2] * across, states[i, 3] * down
+    return out
+
+
+@kernel
+def cut_map(
+    image: np.ndarray, left: float, top: float, across: float, down: float, rows: int, columns: int
+) -> np.ndarray:
+    """The image's pixel under the middle of each cell, where a cell is `across` by `down` pixels."""
+    out = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        line = image[int(min(max(top + (row + 0.5) * down, 0.0), image.shape[0] - 1.0))]
+        for column in range(columns):
+            out[row, column] = line[int(min(max(left + (column + 0.5) * across, 0.0), len(line) - 1.0))]
+    return out
 
 
 @kernel
@@ -138,19 +158,23 @@ def describe(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @kernel
 def uncovered(
-    rows: int, columns: int, frame: np.ndarray, others: np.ndarray, opacity: np.ndarray, body: float
+    rows: int, columns: int, frame: tuple[float, ...], others: np.ndarray, opacities: np.ndarray, body: float
 ) -> np.ndarray:
-    """1 inside the frame, times 1 − opacity under each of the others, whose edges are soft."""
-    out = np.empty((rows, columns), np.float32)
-    for row in range(rows):
-        inside = abs(row + 0.5 - frame[1]) < frame[3] / 2
-        for column in range(columns):
-            out[row, column] = inside and abs(column + 0.5 - frame[0]) < frame[2] / 2
-    for i in range(len(others)):
-        x, y, w, h = others[i, 0], others[i, 1], others[i, 2], others[i, 3]
-        if opacity[i] > 0 and -w < x < columns + w and -h < y < rows + h:
-            for row in range(rows):
-                down = opacity[i] * min(max((0.5 - abs(row + 0.5 - y) / h) * 10 + 0.5, 0.0), 1.0)
+    """1 between the frame's left, top, right and bottom, times 1 − opacity under each other, whose edges are soft."""
+    out = np.empty((len(opacities), rows, columns), np.float32)
+    across = np.empty(columns, np.float32)
+    for layer in range(len(opacities)):
+        for row in range(rows):
+            inside = frame[1] < row + 0.5 < frame[3]
+            for column in range(columns):
+                out[layer, row, column] = inside & (frame[0] < column + 0.5) & (column + 0.5 < frame[2])
+        for i in range(len(others)):
+            x, y, w, h = others[i, 0], others[i, 1], others[i, 2], others[i, 3]
+            if opacities[layer, i] > 0 and -w < x < columns + w and -h < y < rows + h:
                 for column in range(columns):
-                    out[row, column] *= 1 - down * min(max((body / 2 - abs(column + 0.5 - x) / w) * 5 + 0.5, 0.0), 1.0)
+                    across[column] = min(max((body / 2 - abs(column + 0.5 - x) / w) * 5 + 0.5, 0.0), 1.0)
+                for row in range(rows):
+                    down = opacities[layer, i] * min(max((0.5 - abs(row + 0.5 - y) / h) * 10 + 0.5, 0.0), 1.0)
+                    for column in range(columns):
+                        out[layer, row, column] *= np.float32(1) - np.float32(down) * across[column]
     return out

@@ -1,0 +1,113 @@
+"""How well a box fits one target: BiGL's match with its template, its colours, and the foreground."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sketchtrack.frames import Pixels
+from sketchtrack.multi.appearance import Appearance
+from sketchtrack.multi.cloud import Cloud
+from sketchtrack.multi.crowd import Crowd
+from sketchtrack.multi.particles import normalised
+from sketchtrack.multi.scene import Scene
+from sketchtrack.multi.silhouette import Palette, colour_bins, contrast
+from sketchtrack.multi.view import View, block_grid
+
+_GAMMA = 30.0
+_NEUTRAL = 0.55
+_FLOOR = -2.0
+_WF = 8.0
+_WC = 8.0
+_USUAL = 0.03
+_SAG = 0.1
+_FIRST_REACH = 2.5, 1.8
+
+
+class Moment(NamedTuple):
+    """One frame, as one target meets it."""
+
+    pixels: Pixels
+    scene: Scene
+    crowd: Crowd
+    rng: np.random.Generator
+
+
+class Sight(NamedTuple):
+    """A view and maps of its cells."""
+
+    view: View
+    bins: np.ndarray  # of colour
+    visible: np.ndarray
+    foreground: np.ndarray
+    evidence: np.ndarray  # that the cell belongs to the target
+
+
+class Finding(NamedTuple):
+    sight: Sight
+    fit: float  # the score of the visible part, over the target's usual score
+    seen: float  # the share that is visible
+    match: float
+
+
+class Likelihood:
+    def __init__(self, moment: Moment, state: np.ndarray, pairs: str | None) -> None:
+        self._grid = block_grid(state[2], state[3])
+        self._brightness = moment.scene.level
+        self._palette = Palette()
+        sight, local = self._given(moment, state)
+        self._appearance = Appearance(sight.view, local, sight.visible, self._grid, pairs)
+
+    def insist(self, moment: Moment, state: np.ndarray) -> None:
+        """Learn from a person's correction."""
+        sight, local = self._given(moment, state)
+        self._appearance.insist(sight.view, local, sight.visible)
+
+    def relight(self, scene: Scene, state: np.ndarray) -> None:
+        """Follow the light where the target is, drifting towards the frame's so that errors do not add up."""
+        self._brightness *= scene.light_change(*state.tolist()[:2])
+        self._brightness += 0.02 * (scene.level - self._brightness)
+
+    def look(self, moment: Moment, state: np.ndarray, reach: tuple[float, float], grid: tuple[float, float]) -> Sight:
+        view = View(moment.pixels, state, reach, grid, self._brightness)
+        free = view.free_of(moment.crowd.states, moment.crowd.opacities())
+        bins, foreground = colour_bins(view.colours), view.cut(moment.scene.foreground, moment.scene.zoom)
+        evidence = _WC * self._palette.odds.take(bins) * free[0] + _WF * foreground * free[1]
+        return Sight(view, bins, free[0], foreground, evidence)
+
+    def weigh(self, moment: Moment, cloud: Cloud) -> Finding:
+        """Weigh and resample the cloud's particles."""
+        sight = self.look(moment, cloud.state, cloud.reach, self._grid)
+        states = sight.view.local(cloud.particles)
+        match, share = self._appearance.compare(sight.view, states, sight.visible)
+        score = _GAMMA * share * match + contrast(sight.evidence, states)
+        # A hidden particle scores 0. The floor allows for occluders that nobody tracks: where nothing fits, the
+        # weights are equal and the cloud coasts, instead of settling on the least bad patch.
+        weights = normalised(np.logaddexp(score - _NEUTRAL * self._usual * share, _FLOOR))
+        cloud.weigh(weights, moment.rng)
+        seen = float(weights @ share)
+        return Finding(sight, float(weights @ score) / max(seen, 0.2) / self._usual, seen, float(weights @ match))
+
+    def bare_match(self, finding: Finding, state: np.ndarray) -> float:
+        """The match if nothing were in front. It is high for whichever of two overlapping targets is really nearer."""
+        if finding.seen > 0.95:
+            return finding.match
+        view, visible = finding.sight.view, np.ones_like(finding.sight.visible)
+        return float(self._appearance.compare(view, view.local(state[None]), visible)[0][0])
+
+    def learn(self, finding: Finding, state: np.ndarray, trust: float, rng: np.random.Generator) -> None:
+        self._trusted += trust
+        rate = max(_USUAL * max(trust, _SAG * finding.seen), trust / (self._trusted + 1))
+        self._usual = max(self._usual * (1 + rate * (finding.fit - 1)), 0.3 * _GAMMA)
+        self._resting = not self._resting
+        if trust > 0 and not self._resting:
+            sight = finding.sight
+            local = sight.view.local(state[None])[0]
+            self._appearance.learn(sight.view, local, sight.visible, trust, rng)
+            self._palette.learn(sight.bins, local, sight.visible * (1.1 + sight.foreground), trust)
+
+    def _given(self, moment: Moment, state: np.ndarray) -> tuple[Sight, np.ndarray]:
+        self._usual, self._trusted, self._resting = 0.8 * _GAMMA, 0.0, True
+        sight = self.look(moment, state, _FIRST_REACH, self._grid)
+        local = sight.view.local(state[None])[0]
+        self._palette.learn(sight.bins, local, (sight.visible + 0.05) * (1.1 + sight.foreground), 1.0)
+        return sight, local
