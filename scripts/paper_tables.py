@@ -25,7 +25,8 @@ app = typer.Typer()
 
 Data = Annotated[list[Path], typer.Argument(help="Folders of data sets, CSV files, or .npz files with X and y.")]
 Label = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="A CSV's label column, by name or from 1. By default the last.")
+    str | None,
+    typer.Option(metavar="COLUMN", help="A CSV's label column, by name or from 1. By default label, class or last."),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")]
 Runs = Annotated[int, typer.Option(min=1, help="Runs, each with its own random pairs.")]
@@ -208,7 +209,7 @@ def _cell_names(cell: bigl.Cell) -> list[str]:
 
 def _beside_paper(errors: np.ndarray, paper: float | None) -> list[str]:
     ours = [f"{errors.mean():.2f}", f"{errors.std(ddof=1):.2f}" if len(errors) > 1 else ""]
-    return ours + (["", ""] if paper is None else [f"{paper:.2f}", f"{errors.mean() - paper:+.2f}"])
+    return ours + (["", ""] if paper is None else [f"{paper:.2f}", f"{errors.mean() - paper:+z.2f}"])
 
 
 def _check_picture(out: Path, inputs: list[Path], force: bool) -> None:

@@ -1,6 +1,7 @@
 """Labelled data sets: a text table with one sample a row, or an .npz that holds X and y."""
 
 import re
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from sketchtrack.metric.archive import read_npz
 from sketchtrack.metric.inputs import check_two_classes, checked_array, number_labels
-from sketchtrack.sequences.text_table import read_table
+from sketchtrack.sequences.text_table import Table, read_table
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _MIN_SAMPLES = 10
@@ -50,7 +51,7 @@ def find_data(paths: Sequence[Path], skip: Collection[str] = (), tables: bool = 
 
 
 def read_dataset(path: Path, label: str | None = None) -> Dataset:
-    """In a table the label is the last column, unless `label` names or numbers (from 1) another."""
+    """`label` names or numbers (from 1) a table's label column. By default it is `label`, `class` or the last."""
     values, labels = _from_npz(path) if path.suffix.lower() == ".npz" else _from_table(path, label)
     try:
         samples = checked_array(values, "X", np.float32 if values.dtype == np.uint8 else np.float64)
@@ -64,7 +65,10 @@ def read_dataset(path: Path, label: str | None = None) -> Dataset:
             raise ValueError(f"{len(samples)} samples have {len(numbers)} different labels; are these the labels?")
     except ValueError as fault:
         raise ValueError(f"{path}: {fault}") from None
-    return Dataset(path, samples, classes, [str(name) for name in numbers])
+    names = [str(name) for name in numbers]
+    if alone := [repr(names[number]) for number in np.flatnonzero(np.bincount(classes) == 1)]:
+        warnings.warn(f"{path}: only one sample has the label {', '.join(alone):.200}; is it misspelt?", stacklevel=1)
+    return Dataset(path, samples, classes, names)
 
 
 def unit_length(rows: np.ndarray) -> np.ndarray:
@@ -83,17 +87,32 @@ def _from_table(path: Path, label: str | None) -> tuple[np.ndarray, list[str]]:
     table = read_table(path)
     if table.width < 2 or not table.rows:
         raise ValueError(f"{path} needs rows of at least one feature and a label")
-    column = table.width - 1 if label is None else int(label) - 1 if label.isdecimal() else table.column(label)
-    if not 0 <= column < table.width:
-        raise ValueError(f"{path} has columns 1 to {table.width}, so the label cannot be column {label}")
+    column = _label_column(table, label)
     features = [index for index in range(table.width) if index != column]
     if table.header and not table.header[0].strip() and len(features) > 1 and column:
         del features[0]  # the unnamed row numbers that pandas and R write
-    values, texts = table.numbers(features), table.texts(column)
+    serial = table.find_column("id", "Unnamed: 0")
+    if serial is not None and serial in features and len(features) > 1:
+        features.remove(serial)  # in a sorted file it would give the class away
+        warnings.warn(f"{path}: column {serial + 1} only names the rows, so it is left out", stacklevel=1)
+    try:
+        values, texts = table.numbers(features), table.texts(column)
+    except ValueError as fault:
+        raise ValueError(f"{fault} (column {column + 1} is the label, and all others are features)") from None
     for row, text, is_whole in zip(table.rows, texts, np.isfinite(values).all(1), strict=True):
         if not text or not is_whole:
             raise table.error(row, "a feature is missing or not finite" if text else "the label is missing")
     return values, [_label(text) for text in texts]
+
+
+def _label_column(table: Table, label: str | None) -> int:
+    if label is None:
+        named = table.find_column("label", "class")
+        return table.width - 1 if named is None else named
+    column = int(label) - 1 if label.isdecimal() else table.column(label)
+    if not 0 <= column < table.width:
+        raise ValueError(f"{table.path} has columns 1 to {table.width}, so the label cannot be column {label}")
+    return column
 
 
 def _label(text: str) -> str:

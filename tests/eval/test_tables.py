@@ -39,9 +39,10 @@ def read_rows(path):
         (("Survey\r\n\r\nSize;Weight;Kind\r\n" + text(ROWS, ";", "\r\n").replace(".", ",")).encode("utf-16"), None),
         (("KIND\tsize\tweight\n" + text([(c, a, b) for a, b, c in ROWS], "\t")).encode("utf-8-sig"), "kind"),
         (text([(c, a, b) for a, b, c in ROWS]).encode(), "1"),
+        (("Label,size,weight\n" + text([(c, a, b) for a, b, c in ROWS])).encode(), None),
         ((",size,weight,kind\n" + text([(str(index), *row) for index, row in enumerate(ROWS)])).encode(), None),
     ],
-    ids=["bare", "spreadsheet", "label by name", "label by number", "pandas index"],
+    ids=["bare", "spreadsheet", "label by name", "label by number", "label by its header", "pandas index"],
 )
 def test_spellings_of_a_table(tmp_path, content, label):
     (tmp_path / "own.csv").write_bytes(content)
@@ -65,6 +66,14 @@ def test_a_faulty_table_is_explained(tmp_path, rows, cause):
     (tmp_path / "own.csv").write_text(text(rows))
     with pytest.raises(ValueError, match=f"own.csv.*{cause}"):
         read_dataset(tmp_path / "own.csv")
+
+
+def test_row_names_and_a_misspelt_label_are_pointed_out(tmp_path):
+    rows = [(str(index), *row) for index, row in enumerate([*ROWS, ("1", "1", "A")])]
+    (tmp_path / "own.csv").write_text("Id,size,weight,kind\n" + text(rows))
+    with pytest.warns(UserWarning) as caught:
+        assert read_dataset(tmp_path / "own.csv").samples.shape == (21, 2)
+    assert "column 1" in str(caught[0].message) and "label 'A'" in str(caught[1].message)
 
 
 def test_neighbours_agree_with_scipy(monkeypatch):

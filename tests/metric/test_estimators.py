@@ -104,7 +104,7 @@ def test_learning_from_given_tuples(build):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda X, y: (np.where(X == X[7, 2], np.nan, X), y), r"NaN.*\[7, 2\]"),
+        (lambda X, y: (np.where(X[7, 2] == X, np.nan, X), y), r"NaN.*\[7, 2\]"),
         (lambda X, y: (X[:, 0], y), "shape"),
         (lambda X, y: (X, y[1:]), "300 samples, but y has 299"),
         (lambda X, y: (X, 0 * y), "only 1 class"),
