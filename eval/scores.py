@@ -65,7 +65,7 @@ class Mean:
 
     @classmethod
     def of(cls, values: Iterable[float]) -> "Mean":
-        sample = np.fromiter(values, float)
+        sample = np.sort(np.fromiter(values, float))  # so that the order of the sequences does not matter
         if len(sample) < 2:
             return cls(float(sample.mean()), None, None)
         low, high = np.percentile(_resampling_weights(len(sample)) @ sample, (2.5, 97.5))

@@ -1,10 +1,12 @@
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
 
+from sketchtrack.eval.workers import LocalWorkers
 from sketchtrack.sequences.synthetic import plain_clip
 
 
@@ -30,6 +32,14 @@ def clips(tmp_path_factory, write_clip):
     for seed, (name, frames) in enumerate({"first": 24, "second": 40}.items()):
         (write_clip(root / name, frames, seed) / "attributes.txt").write_text("OCC")
     return root
+
+
+@pytest.fixture(scope="module")
+def workers_in_this_process():
+    """For tests that are not about the workers, each of which takes seconds to start."""
+    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as pool:
+        patch.setattr(LocalWorkers, "_pool", lambda *_: pool)
+        yield
 
 
 @pytest.fixture

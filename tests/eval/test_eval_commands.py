@@ -8,7 +8,10 @@ from sketchtrack.cli import benchmark_workers, paper_tracking
 from sketchtrack.cli.evaluate import parse_tracker, split_names
 from sketchtrack.eval import TrackerSpec
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*of the paper's twelve")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*of the paper's twelve"),
+    pytest.mark.usefixtures("workers_in_this_process"),
+]
 
 
 def run(app: typer.Typer, *arguments):

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ import pytest
 
 from sketchtrack.eval import evaluate
 from sketchtrack.eval.report.timelines import lost_spans
+
+pytestmark = pytest.mark.usefixtures("workers_in_this_process")
 
 AWKWARD = "=<b>$\\x$ & co"
 
@@ -67,7 +70,10 @@ def test_the_table_sorts_in_a_browser(report, tmp_path):
         document.title = JSON.stringify(seen);
     </script>"""
     (tmp_path / "page.html").write_bytes((report / "report.html").read_bytes() + probe.encode())
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags = ["--headless", "--no-first-run", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += [f"--disable-{name}" for name in ("gpu", "quic", "sync", "background-networking", "component-update")]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # or it will not start as root
     line = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
     page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120).stdout
     assert json.loads(re.search("<title>(.*?)</title>", page)[1]) == ["first", "second", "first"]
