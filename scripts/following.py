@@ -1,5 +1,6 @@
 """The frame loop that the commands share: starting boxes in, rows of a track file out."""
 
+import gc
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -123,3 +124,4 @@ def warm_up(name: str, seed: int, options: dict[str, Any], several: bool) -> Non
     covered = (frame._replace(image=frame.image * (not 16 <= frame.number < 24)) for frame in clip.frames())
     deque(follow(covered, targets, starts), maxlen=0)
     targets.inspect()
+    gc.freeze()  # or a full collection walks all of numba's objects, and holds up a frame for 0.1 s

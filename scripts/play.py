@@ -117,7 +117,7 @@ def _check_match(tracks: Path, rows: list[TrackRow], info: TrackInfo | None, sou
 def _sheet(rows: list[TrackRow], recorded: list[Start], added: list[Start], fps: float) -> Sheet:
     """Earlier rows, the starts that their run had yet to reach, and new targets under ids of their own."""
     reached = rows[-1].frame if rows else -1
-    taken = max((each.id for each in (*rows, *recorded)), default=0)
+    taken = max([0, *(row.id for row in rows), *(start.id for start in recorded)])
     added = [start._replace(id=start.id + taken) for start in added]
     waiting = [start for start in recorded if start.frame > reached] + added
     sheet = Sheet([*rows, *(TrackRow.given(start.frame, start.frame / fps, start.id, start.box) for start in waiting)])

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 
 _MISSING = frozenset({"", "nan", "-nan", "+nan", "na", "n/a", "#n/a", "null", "none", "?", "-"})
+# The minus sign, and the full-width digits of East Asian keyboards.
+_ASCII = str.maketrans("\u2212－．０１２３４５６７８９", "--.0123456789")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?"),
@@ -51,7 +53,7 @@ def parse_number(cell: str, mark: str | None = ".") -> float:
 
 
 def _plain(cell: str) -> str:
-    cell = cell.replace("\u2212", "-")
+    cell = cell.translate(_ASCII)
     return re.sub(r"[^-+0-9.,]", "", cell) if _SPACED.fullmatch(cell) else cell
 
 

@@ -32,6 +32,7 @@ def table(tmp_path_factory):
         *(PLAIN.replace(",", separator) for separator in ("\t", " ", "   ", ";", "|", ", ", ",\t", " ; ")),
         *(PLAIN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", ",,\n,,,,,\n")),
         *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        PLAIN.replace("214.5", "２１４．５"),
         GERMAN,
         GERMAN.replace(";", "\t"),
         GERMAN.replace(";", " "),
