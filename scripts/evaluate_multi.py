@@ -45,10 +45,14 @@ def evaluate_multi(root: Path, trackers: list[str], options: dict[str, Any], see
         if len(scores) > 1:
             table.append([spec.label, "all", *score_cells(mean_score(scores, total_switches=True))])
     print_table("Several targets", ["tracker", "sequence", *SCORE_HEADS], table)
+    print_caveats()
+    say(f"Wrote {file}")
+
+
+def print_caveats() -> None:
     print("Each identity's true box is given once, so these scores do not compare with detector-based leaderboards.")
     if not trackeval_metrics():
         say(INSTALL_ADVICE)
-    say(f"Wrote {file}")
 
 
 def multi_videos(root: Path) -> list[AnnotatedVideo]:

@@ -15,8 +15,6 @@ from sketchtrack.multi.target import Target
 from sketchtrack.options import check_choice, check_integer
 from sketchtrack.protocols import Estimate
 
-_N = 128
-
 
 @dataclass(frozen=True)
 class ParticleSettings:
@@ -38,7 +36,7 @@ class ParticleTracker(Roster[Target]):
 
     def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> Target:
         pairs = "near" if self._settings.metric == "bigl" else None
-        return Target(self._given(pixels, box, None), box, _N, pairs)
+        return Target(self._given(pixels, box, None), box, self._settings.particles, pairs)
 
     def _correct(self, state: Target, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
         state.correct(self._given(pixels, box, state), box)

@@ -1,0 +1,81 @@
+"""`eval` on MOTChallenge folders, and the two benchmarks for several targets."""
+
+import csv
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+from sketchtrack.cli import benchmark_multi
+from sketchtrack.cli.main import run_command
+from sketchtrack.eval import multi_speed
+from sketchtrack.sequences.synthetic import plain_clip
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mot")
+    for seed, name in enumerate(["first", "=second"]):
+        clip = plain_clip(targets=2, frames=10, size=(192, 144), seed=seed)
+        for folder in ("img1", "gt"):
+            (root / name / folder).mkdir(parents=True)
+        rows = []
+        for number, _, image in clip.frames():
+            cv2.imwrite(str(root / name / "img1" / f"{number + 1:06}.jpg"), image)
+            for identity, (x, y, w, h) in zip((4, 9), clip.truth[number], strict=True):
+                if identity == 4 or number >= 3:
+                    rows.append(f"{number + 1},{identity},{x + 1},{y + 1},{w},{h},1,-1,-1,-1")
+        (root / name / "gt" / "gt.txt").write_text("\n".join(rows))
+    return root
+
+
+def scores():
+    return list(csv.DictReader(Path("out/scores.csv").read_text().splitlines()))
+
+
+def test_eval_scores_each_tracker_on_each_sequence(root, run, refused):
+    pytest.importorskip("trackeval")
+    assert "detector-based" in run("eval", root, "--tracker", "default,default(particles=50)", "--out", "out")
+    rows = scores()
+    assert list(rows[0])[:5] == ["protocol", "tracker", "sequence", "success_auc", "precision_20px"]
+    assert [row["tracker"] for row in rows] == ["default"] * 2 + ["default(particles=50)"] * 2
+    assert {row["sequence"] for row in rows} == {"first", "'=second"}
+    for row in rows:
+        assert [float(row[key]) for key in ("held", "idf1", "mota", "id_switches")] == [1, 1, 1, 0]
+        assert 0.7 < float(row["hota"]) <= 1
+    assert "--force" in refused("eval", root, "--out", "out")
+    assert scores() == rows
+
+
+def test_eval_without_trackeval_still_gives_the_share_held(root, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trackeval", None)
+    assert run_command(["eval", str(root / "first"), "--out", "out"]) == 0
+    assert "sketchtrack[mot]" in capsys.readouterr().err
+    assert [(row["held"], row["hota"]) for row in scores()] == [("1.000000", "")]
+
+
+def test_mistakes_are_named_before_anything_runs(root, refused):
+    assert "'sort'" in refused("eval", root, "--tracker", "default,sort", "--out", "out")
+    assert "--protocol" in refused("eval", root, "--protocol", "tre", "--out", "out")
+    assert "foggy" in refused("benchmark", "mot", root, "--light", "foggy")
+    assert "'sort'" in refused("benchmark", "multi", "--peer", "sort")
+    assert not Path("out").exists()
+
+
+def test_the_side_by_side_table_has_both_lights(root, run):
+    lines = run("benchmark", "mot", root, "--tracker", "default,particles-euclidean", "--seeds", "1").splitlines()
+    assert [line.strip() for line in lines if line.strip() in ("clean", "dimmed")] == ["clean", "dimmed"]
+    rows = [line.split() for line in lines if line.split()[:1] in (["default"], ["particles-euclidean"])]
+    assert len(rows) == 4 and all(float(held) > 0.8 for row in rows for held in row[1:4])
+
+
+def test_the_speed_benchmark_gives_a_ratio_and_memory_that_is_at_most_linear(run, monkeypatch):
+    monkeypatch.setattr(multi_speed, "SIZE", (320, 180))
+    monkeypatch.setattr(benchmark_multi, "_COUNTS", (5, 50))
+    printed = run("benchmark", "multi", "--peer", "particles-euclidean", "--frames", "2")
+    assert "times as fast as particles-euclidean" in printed and "default, all lost" in printed
+    megabytes = {
+        cells[0]: float(cells[3]) for cells in map(str.split, printed.splitlines()) if cells[:1] in (["5"], ["50"])
+    }
+    assert megabytes["5"] < megabytes["50"] <= 10 * megabytes["5"]
