@@ -4,7 +4,7 @@ import math
 import re
 import shlex
 import warnings
-from contextlib import closing
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -80,13 +80,22 @@ def play(
             raise ValueError(f"{source.name} has {source.count} frames, so it has no frame {number} to start on")
         choice.warm_up()
         info = TrackInfo.of(source, **choice._asdict())
-        with closing(Autosave(sheet, path, info, source, at_once=out is not None)) as saver:
+        with ExitStack() as ending:
+            saver = Autosave(sheet, path, info, source, at_once=out is not None)
+            ending.callback(_report, saver, address)
+            ending.callback(saver.close)
             session = PlaySession(Reel(source), first, sheet, choice, saver, opened.truths)
             session.speed, session.paused = speed, not starts
             run_window(session, f"sketchtrack play: {Path(address).absolute().name}")
             _finish_corrections(session)
+
+
+def _report(saver: Autosave, address: str) -> None:
+    if saver.fault:
+        return
     if saver.written:
-        print(f"Wrote {path}. To go on: sketchtrack play {shlex.quote(address)} --tracks {shlex.quote(str(path))}")
+        again = shlex.join(["sketchtrack", "play", address, "--tracks", str(saver.path)])
+        print(f"Wrote {saver.path}. To go on: {again}")
     else:
         print("Nothing was tracked or changed, so nothing was written.")
 

@@ -8,7 +8,7 @@ from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.sequences.outputs import write_lines
 from sketchtrack.sequences.sidecar import TrackInfo, write_info
 from sketchtrack.sequences.source import Source
-from sketchtrack.sequences.tracks import HEADER, track_line
+from sketchtrack.sequences.tracks import HEADER, TrackRow, track_line
 
 _PERIOD_SECONDS = 0.3
 
@@ -24,7 +24,7 @@ class Autosave:
         self.written = False
         self.fault: OSError | None = None  # of the last attempt; the next may succeed
         self._sheet, self._info, self._source, self._at_once = sheet, info, source, at_once
-        self._pages: dict[int, str] = {}  # only changed pages are formatted again
+        self._pages: dict[int, tuple[list[TrackRow], str]] = {}
         self._behind = False
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sketchtrack saver", daemon=True)
@@ -45,13 +45,16 @@ class Autosave:
 
     def _save(self) -> None:
         pages, starts = self._sheet.take_changes()
-        self._pages.update((page, "".join(map(track_line, rows))) for page, rows in pages.items())
+        for page, rows in pages.items():  # formatting is the slow part, so only changed rows get it
+            old_rows, old_text = self._pages.get(page, ([], ""))
+            lines = dict(zip(old_rows, old_text.splitlines(keepends=True), strict=True))
+            self._pages[page] = rows, "".join([lines.get(row) or track_line(row) for row in rows])
         self._behind |= bool(pages)
         if not (self._behind and (self._sheet.edited or self._at_once)):
             return
         info = replace(self._info, starts=starts, frame_count=self._source.count)
         try:
-            write_lines(self.path, [HEADER, *(self._pages[page] for page in sorted(self._pages))])
+            write_lines(self.path, [HEADER, *(self._pages[page][1] for page in sorted(self._pages))])
             if info != self._info or not self.written:
                 write_info(self.path, info)
         except OSError as fault:

@@ -1,5 +1,6 @@
 """A tracker for targets that a person adds and removes at will."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,8 +48,7 @@ class Follower:
         """Start a target, or correct it. After a ValueError nothing has changed."""
         targets = self._targets
         if not self.ids:
-            # Other names run one tracker a target, so beginning with that mode spares the change.
-            targets = new_targets(*self._choice, self._several or self._choice.tracker not in MULTI_PRESETS)
+            targets = self._fresh_targets()
         elif isinstance(targets, OneTarget) and target not in self.ids and self._sighting:
             targets = new_targets(*self._choice, several=True)
             targets.place(*self._sighting)
@@ -69,3 +69,10 @@ class Follower:
 
     def inspect(self) -> dict[int, Inspection]:
         return self._targets.inspect() if self.ids else {}
+
+    def _fresh_targets(self) -> Targets:
+        # Other names run one tracker a target, so beginning with that mode spares the change.
+        if not self._several and self._choice.tracker in MULTI_PRESETS:
+            with suppress(ValueError):  # the options may be the multi-object tracker's
+                return new_targets(*self._choice, several=False)
+        return new_targets(*self._choice, several=True)

@@ -175,7 +175,8 @@ class Sheet:
 
     def _store(self, target: int, frame: int, row: TrackRow | None) -> None:
         track = self.tracks[target]
-        track.states.extend(bytes(max(0, frame + 1 - len(track.states))))
+        if frame >= len(track.states):
+            track.states.extend(bytes(frame + 1 - len(track.states)))
         if row is None:
             track.rows.pop(frame, None)
         else:

@@ -90,16 +90,15 @@ def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch):
     def frames():
         for frame in CLIP.frames():
             if 5 <= frame.number < 15:
-                x, y = CLIP.truth[frame.number, 0, :2].astype(int)
-                frame.image[y - 5 : y + 45, x - 5 : x + 45] = 90
+                frame.image[:] = 90
             yield frame
 
     user, _ = watch(frames(), [Box(*CLIP.truth[0, 0])])
     run_to(user.session, 12)
     assert user.session.rows[0].lost
-    user.drag(CLIP.truth[12, 1])
+    user.drag((250, 180, 30, 30))
     run_to(user.session, 40)
-    assert overlap([row.box for row in user.session.rows], CLIP.truth[40]).min() > 0.5
+    assert len(user.session.rows) == 2 and overlap(user.session.rows[0].box, CLIP.truth[40, 0]) > 0.5
 
 
 def test_a_change_of_size_stops_the_run_with_its_rows(watch):

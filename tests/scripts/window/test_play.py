@@ -245,6 +245,18 @@ def test_work_is_reopened_and_continued_without_reviving_a_removed_target(sessio
     )
 
 
+def test_one_of_several_targets_is_retracked_under_the_multi_object_trackers_options(session_of, run, footage):
+    def correct(user):
+        user.go_to(30)
+        user.press("tab")
+        user.drag(footage.clip.truth[30, 0])
+
+    run("track", footage.path, "--box", footage.box(), "--box", footage.box(0, 1), "--option", "particles=60")
+    session_of(footage.path, "--tracks", "tracks.csv", "--out", "mended.csv", does=correct)
+    rows = read_tracks(Path("mended.csv"))
+    assert len(rows) == 80 and rows[60].keyframe and overlap(rows[78].box, footage.clip.truth[39, 0]) > 0.5
+
+
 def test_a_sequence_folder_starts_from_its_truth_and_draws_it(session_of):
     Path("beetle/img").mkdir(parents=True)
     for frame in CLIP.frames():
