@@ -7,6 +7,7 @@ import pytest
 
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli import live
+from sketchtrack.cli.following import ManyTargets
 from sketchtrack.cli.window.backlog import Backlog
 from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.live_session import LiveSession
@@ -86,7 +87,7 @@ def test_a_redrawn_box_replaces_that_frames_row_and_ids_are_not_reused(watch):
     assert len(recorded) == 7 and overlap(recorded[5].box, CLIP.truth[5, 1]) > 0.6
 
 
-def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch):
+def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch, monkeypatch):
     def frames():
         for frame in CLIP.frames():
             if 5 <= frame.number < 15:
@@ -96,9 +97,11 @@ def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch):
     user, _ = watch(frames(), [Box(*CLIP.truth[0, 0])])
     run_to(user.session, 12)
     assert user.session.rows[0].lost
+    placed = {}
+    monkeypatch.setattr(ManyTargets, "place", lambda _, target, image, box: placed.update({target: (image, box)}))
     user.drag((250, 180, 30, 30))
-    run_to(user.session, 40)
-    assert len(user.session.rows) == 2 and overlap(user.session.rows[0].box, CLIP.truth[40, 0]) > 0.5
+    np.testing.assert_array_equal(placed[1][0], CLIP.frame(4).image)
+    assert list(placed) == [1, 2] and overlap(placed[1][1], CLIP.truth[4, 0]) > 0.7
 
 
 def test_a_change_of_size_stops_the_run_with_its_rows(watch):
