@@ -1,5 +1,7 @@
 """How much each colour belongs to the target rather than its surroundings. It survives blur and change of shape."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,8 @@ from sketchtrack.compiled import kernel
 from sketchtrack.features.cells import CELL
 
 _LEVELS = 16
+_SPOKES = 48
+_RADII = (0.15, 0.3, 0.45, 0.6), (0.8, 0.95, 1.1, 1.25), (1.7, 1.9, 2.1, 2.3)  # 1 is the edge of the box
 
 
 class ColourModel:
@@ -32,18 +36,67 @@ class ColourModel:
         """How like the target's colours those in a box are (Bhattacharyya), and their lead over its surroundings'."""
         return _compare(_count(bins, shift_x, shift_y, self._columns, self._rows), self._histograms, self.likelihood)
 
+    def likelihoods(self, planes: np.ndarray) -> np.ndarray:
+        """The likelihood of each pixel of B, G and R planes."""
+        return _look_up(planes, self.likelihood)
+
+    def outline(self, bins: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, np.ndarray]:
+        """How well colour parts the box from its surroundings (0..1), and how the target's colour meets its edge.
+
+        The second is the mean likelihood on the box's ellipse, and its cos 2θ and sin 2θ terms, scaled so that
+        the middle of the box counts as 1 and its surroundings as 0.
+        """
+        middle, edge, around = _rings(bins, self.likelihood, shift_x, shift_y, self._columns, self._rows)
+        contrast = max(float(middle[0] - around[0]), 0.0)
+        edge[0] -= around[0]
+        return contrast, edge / max(contrast, 0.2)
+
+
+@kernel
+def _rings(
+    bins: np.ndarray, likelihood: np.ndarray, shift_x: float, shift_y: float, columns: float, rows: float
+) -> np.ndarray:
+    """Rows (mean, cos 2θ term, sin 2θ term) of the likelihood inside, on and outside the box's ellipse."""
+    x, y = bins.shape[1] / 2 + 2 * shift_x, bins.shape[0] / 2 + 2 * shift_y
+    out = np.zeros((3, 3))
+    for spoke in range(_SPOKES):
+        cos, sin = math.cos(2 * math.pi * spoke / _SPOKES), math.sin(2 * math.pi * spoke / _SPOKES)
+        for zone in range(3):
+            for radius in _RADII[zone]:
+                column = min(max(int(x + radius * columns * cos), 0), bins.shape[1] - 1)
+                row = min(max(int(y + radius * rows * sin), 0), bins.shape[0] - 1)
+                value = likelihood[bins[row, column]] / (_SPOKES * len(_RADII[zone]))
+                out[zone, 0] += value
+                out[zone, 1] += value * (cos * cos - sin * sin)
+                out[zone, 2] += value * 2 * cos * sin
+    return out
+
+
+@kernel
+def _bin(planes: np.ndarray, y: int, x: int) -> int:
+    per_level = np.float32(_LEVELS / 256)
+    blue, green = np.int32(planes[0, y, x] * per_level), np.int32(planes[1, y, x] * per_level)
+    return (blue * _LEVELS + green) * _LEVELS + np.int32(planes[2, y, x] * per_level)
+
+
+@kernel
+def _look_up(planes: np.ndarray, likelihood: np.ndarray) -> np.ndarray:
+    out = np.empty(planes.shape[1:], np.float32)
+    for y in range(planes.shape[1]):
+        for x in range(planes.shape[2]):
+            out[y, x] = likelihood[_bin(planes, np.uint64(y), np.uint64(x))]
+    return out
+
 
 @kernel
 def colour_bins(planes: np.ndarray) -> np.ndarray:
     """The histogram bin of four pixels in each cell of a window."""
     bins = np.empty((planes.shape[1] // 2 - 2, planes.shape[2] // 2 - 2), np.uint16)
-    per_level = np.float32(_LEVELS / 256)
     for row in range(bins.shape[0]):
         y = np.uint64(CELL // 2 + 2 * row + (row & 1))
         for column in range(bins.shape[1]):
             x = np.uint64(CELL // 2 + 2 * column + (column & 1))
-            blue, green = np.int32(planes[0, y, x] * per_level), np.int32(planes[1, y, x] * per_level)
-            bins[row, column] = (blue * _LEVELS + green) * _LEVELS + np.int32(planes[2, y, x] * per_level)
+            bins[row, column] = _bin(planes, y, x)
     return bins
 
 

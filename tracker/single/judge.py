@@ -62,6 +62,14 @@ class Judge:
         samples = self.describe(view.cells, np.concatenate((self.negatives, self.positives)))
         self._metric.learn(samples, np.repeat((_BACKGROUND, _TARGET), (len(self.negatives), _POSITIVES)))
 
+        self._refresh()
+
+    def reject(self, view: View, shift: np.ndarray) -> None:
+        """Learn from a look-alike."""
+        self._metric.learn(self.describe(view.cells, shift[None]), np.array([_BACKGROUND]))
+        self._refresh()
+
+    def _refresh(self) -> None:
         target, background = self._metric.centres[_TARGET].vector, self._metric.centres[-1].vector
         normal = _times(self._metric.learner.matrix, target - background)
         self._apart = max(float(normal @ (target - background)), 1e-6)

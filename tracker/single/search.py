@@ -1,39 +1,82 @@
-"""Where to look while the target is in doubt: a few windows a frame, which in time cover the whole frame."""
+"""Where to look while the target is in doubt: a window at a time, which in turn cover the whole frame."""
 
 import math
 
+import cv2
 import numpy as np
 
+from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
+from sketchtrack.single.colour import ColourModel
 from sketchtrack.single.lens import Lens
 from sketchtrack.single.pose import Pose
 
-_SCALES = (1.0, 0.75, 1.0, 1.33)
+_SCALES = (1.0, 0.75, 1.0, 1.33)  # of the target, on each pass over the frame
+_TURNS = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)
+_MOST_TILES = 100  # along a side
+_GLANCE_SAMPLES = 20_000
+_COLOUR_LEADS = 6  # places tried from one glance
 
 
-class Sweep:
-    """Tiles of the frame, nearest to where the target was last trusted first."""
+class Search:
+    """Takes turns between where the target was last trusted, places of its colour, and a sweep of the frame."""
 
-    def __init__(self, lens: Lens, pixels: Pixels, last_seen: Pose) -> None:
-        self._lens, self._frame, self._last_seen = lens, (pixels.width, pixels.height), last_seen
-        self._rounds = self._next = 0
-        self._tiles = np.empty((0, 2))
+    def __init__(self, lens: Lens, last_trusted: Pose) -> None:
+        self._lens, self.last_trusted = lens, last_trusted
+        self._looks = self._passes = self._glances = 0
+        self._tiles: list[Pose] = []
+        self._leads: list[Pose] = []
 
-    def next(self) -> Pose:
-        if self._next == len(self._tiles):
-            self._plan()
-        self._next += 1
-        return self._pose.at(*self._tiles[self._next - 1].tolist())
+    def next(self, pixels: Pixels, colours: ColourModel) -> Pose:
+        self._looks += 1
+        if self._looks % 4 == 1:
+            return self.last_trusted.reshaped(0.0, 0.0, _TURNS[self._looks // 4 % len(_TURNS)])
+        if self._looks % 4 == 3:
+            self._leads = self._leads or self._glance(pixels, colours)
+            return self._leads.pop()
+        return self.next_tile(pixels)
 
-    def _plan(self) -> None:
+    def next_tile(self, pixels: Pixels) -> Pose:
+        self._tiles = self._tiles or self._plan_sweep(pixels)
+        return self._tiles.pop()
+
+    def _spans(self, pose: Pose) -> tuple[float, float]:
+        """The width and height, in pixels, of the centres that one window covers."""
         lens = self._lens
-        self._pose = pose = self._last_seen.reshaped(math.log(_SCALES[self._rounds % len(_SCALES)]))
         rows, columns = lens.closeup_shape
-        spans = pose.w * (lens.side - columns) / lens.columns, pose.h * (lens.side - rows) / lens.rows
-        if abs(math.sin(pose.angle)) > 0.2:
-            spans = (min(spans) * 0.85,) * 2
-        counts = [min(math.ceil(side / span), 100) for side, span in zip(self._frame, spans, strict=True)]
-        x, y = ((np.arange(count) + 0.5) * side / count for side, count in zip(self._frame, counts, strict=True))
+        width, height = pose.w * (lens.side - columns) / lens.columns, pose.h * (lens.side - rows) / lens.rows
+        return (width, height) if abs(math.sin(pose.angle)) < 0.3 else (0.85 * min(width, height),) * 2
+
+    def _plan_sweep(self, pixels: Pixels) -> list[Pose]:
+        """Tiles of the whole frame, nearest last."""
+        pose = self.last_trusted.reshaped(math.log(_SCALES[self._passes % len(_SCALES)]))
+        self._passes += 1
+        sides = pixels.width, pixels.height
+        counts = [min(math.ceil(side / span), _MOST_TILES) for side, span in zip(sides, self._spans(pose), strict=True)]
+        x, y = ((np.arange(count) + 0.5) * side / count for side, count in zip(sides, counts, strict=True))
         tiles = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
-        self._tiles = tiles[np.argsort(np.hypot(*(tiles - (pose.x, pose.y)).T), kind="stable")]
-        self._rounds, self._next = self._rounds + 1, 0
+        order = np.argsort(-np.hypot(*(tiles - (pose.x, pose.y)).T), kind="stable")
+        return [pose.at(*tile) for tile in tiles[order].tolist()]
+
+    def _glance(self, pixels: Pixels, colours: ColourModel) -> list[Pose]:
+        """The places most of the target's colour, best last, from a fixed number of samples of the whole frame."""
+        pose = self.last_trusted
+        step = math.sqrt(pixels.width * pixels.height / _GLANCE_SAMPLES)
+        rows, columns = (min(max(round(side / step), 1), 1000) for side in (pixels.height, pixels.width))
+        step_x, step_y = pixels.width / columns, pixels.height / rows
+        planes = np.empty((3, rows, columns), np.float32)
+        sample_window(pixels, pixels.width / 2, pixels.height / 2, pixels.width, pixels.height, planes)
+        box = pose.box
+        size = min(int(box.w / step_x / 2), columns) * 2 + 1, min(int(box.h / step_y / 2), rows) * 2 + 1
+        likeness = cv2.blur(colours.likelihoods(planes), size)
+        reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._spans(pose))
+        leads = []
+        for _ in range(_COLOUR_LEADS):
+            row, column = divmod(int(likeness.argmax()), columns)
+            if leads and likeness[row, column] < 0.5 * best:
+                break
+            best = likeness[row, column] if not leads else best
+            leads.append(pose.at((column + 0.5) * step_x, (row + 0.5) * step_y))
+            likeness[max(row - reach_y, 0) : row + reach_y + 1, max(column - reach_x, 0) : column + reach_x + 1] = -1
+        self._glances += 1
+        return [lead.reshaped(0, 0, _TURNS[(self._glances - 1) % len(_TURNS)] if lead is leads[0] else 0) for lead in leads[::-1]]

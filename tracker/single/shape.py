@@ -12,12 +12,15 @@ from sketchtrack.single.pose import Pose
 
 _GROWTH, _STRETCH, _TURN = 0.05, 0.05, 0.1  # the warps tried
 _GROWTH_GAIN, _STRETCH_GAIN, _TURN_GAIN = 0.5, 0.15, 0.5  # the share taken of the step to each best warp
+C0, C1, CG, CS, CT, DECAY, TMIN = 0.4, 0.8, 0.1, 0.07, 1.5, 0.02, 25.0
+SPIN = 0.0
 _MIN_SIZE = 6.0  # pixels
 _MAX_STRETCH = 3.0
 
 
 class Shaper:
-    def __init__(self, lens: Lens, pixels: Pixels, given: Pose, turns: bool) -> None:
+    def __init__(self, lens: Lens, pixels: Pixels, given: Pose, outline: np.ndarray, turns: bool) -> None:
+        self._outline, self._spin = outline, 0.0
         self._lens, self._turns = lens, turns
         size = math.sqrt(given.w * given.h)
         self._sizes = min(size, max(_MIN_SIZE, size / 10)), max(size, math.sqrt(pixels.width * pixels.height))
@@ -31,8 +34,19 @@ class Shaper:
         middle, *scores = (closeups.reshape(len(closeups), -1) @ weights.reshape(-1)).tolist()
         steps = [vertex(before, middle, after) for before, after in zip(scores[::2], scores[1::2], strict=True)]
         turn = steps[2] * _TURN * _TURN_GAIN if self._turns else 0.0
+        self._spin = turn = turn + SPIN * self._spin
+        turn -= DECAY * math.sin(2 * pose.angle) / 2
+        if pose.w * pose.h < TMIN**2:
+            turn *= pose.w * pose.h / TMIN**2
         pose = pose.reshaped(steps[0] * _GROWTH * _GROWTH_GAIN, steps[1] * _STRETCH * _STRETCH_GAIN, turn)
         return self.bounded(pose), closeups[0]
+
+    def fit_outline(self, pose: Pose, contrast: float, outline: np.ndarray) -> Pose:
+        growth, stretch, skew = (outline - self._outline).tolist()
+        trust = min(max((contrast - C0) / (C1 - C0), 0.0), 1.0)
+        elongation = (pose.w - pose.h) / (pose.w + pose.h)
+        turn = CT * skew * elongation if self._turns else 0.0
+        return self.bounded(pose.reshaped(trust * CG * growth, trust * CS * stretch, trust * turn))
 
     def bounded(self, pose: Pose) -> Pose:
         size = min(max(math.sqrt(pose.w * pose.h), self._sizes[0]), self._sizes[1])
