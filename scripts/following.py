@@ -13,7 +13,7 @@ from sketchtrack.protocols import Estimate, Inspection, MultiTracker, Tracker
 from sketchtrack.sequences.source import Frame
 from sketchtrack.sequences.starts import Start
 from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.tracks import DOUBT, TrackRow
 from sketchtrack.single.presets import PRESETS
 
 Step = tuple[Frame, list[TrackRow]]
@@ -82,6 +82,18 @@ def fits(box: Box, width: int, height: int) -> bool:
     except ValueError:
         return False
     return True
+
+
+def last_sighting(newest_first: Iterable[TrackRow], width: int, height: int) -> TrackRow | None:
+    """The row to relearn a target from. The doubtful rows just before a loss show what hid it, so they come last."""
+    fallback, was_lost = None, False
+    for row in newest_first:
+        was_lost |= row.lost
+        if not row.lost and fits(row.box, width, height):
+            if not was_lost or row.confidence >= DOUBT:
+                return row
+            fallback = fallback or row
+    return fallback
 
 
 def follow(frames: Iterable[Frame], targets: Targets, starts: Iterable[Start], since: int = 0) -> Iterator[Step]:

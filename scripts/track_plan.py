@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sketchtrack.box import Box, checked_box
-from sketchtrack.cli.following import Targets, fits
+from sketchtrack.cli.following import Targets, fits, last_sighting
 from sketchtrack.sequences.camera import is_live
 from sketchtrack.sequences.opening import Opened
 from sketchtrack.sequences.sequence import Sequence
@@ -99,16 +99,13 @@ def plan_resumed(job: Job, opened: Opened, out: Path) -> tuple[TrackInfo, list[T
 
 def restore(targets: Targets, source: Recording, rows: list[TrackRow]) -> None:
     """Show the tracker each target that `rows` end with: as it was first seen, then as it was last seen."""
-    anchors = set()
+    anchors, size = set(), (source.width, source.height)
     for target, track in by_target(rows).items():
         if track[-1].frame == rows[-1].frame:
-            for ordered in (track, track[::-1]):
-                anchor = next(
-                    (row for row in ordered if not row.lost and fits(row.box, source.width, source.height)), None
-                )
-                if anchor is None:
-                    raise ValueError(f"cannot resume: id {target} is lost or outside the frame in every row")
-                anchors.add(anchor)
+            last = last_sighting(reversed(track), *size)
+            if last is None:
+                raise ValueError(f"cannot resume: id {target} is lost or outside the frame in every row")
+            anchors |= {next(row for row in track if not row.lost and fits(row.box, *size)), last}
     for row in sorted(anchors):
         frame = source.frame(row.frame)
         if frame is None:

@@ -19,6 +19,7 @@ from sketchtrack.sequences.sidecar import TrackInfo, write_info
 from sketchtrack.sequences.text_table import MAX_INDEX, Row, Table, read_table, read_text
 
 COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
+DOUBT = 0.5  # the confidence under which a row deserves a look
 
 HEADER = ",".join(COLUMNS) + "\n"
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sketchtrack.box import Box
 from sketchtrack.cli.following import OneTarget, Targets, fits, new_targets, warm_up
 from sketchtrack.multi.presets import MULTI_PRESETS
 from sketchtrack.protocols import Inspection
 from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.tracks import DOUBT, TrackRow
 
 
 class Choice(NamedTuple):
@@ -38,22 +37,25 @@ class Follower:
     def __init__(self, choice: Choice, several: bool = False) -> None:
         self._choice, self._several = choice, several
         self._targets: Targets = new_targets(choice.tracker, choice.seed, {}, several=False)
-        self._sighting: tuple[int, np.ndarray, Box] | None = None  # a lone target, as it was last seen
+        self._sightings: list[
+            tuple[TrackRow, np.ndarray]
+        ] = []  # of a lone target: the last sure one, then this frame's
 
     @property
     def ids(self) -> set[int]:
         return set(self._targets.ids)
 
-    def place(self, target: int, image: np.ndarray, box: Box) -> None:
+    def place(self, row: TrackRow, image: np.ndarray) -> None:
         """Start a target, or correct it. After a ValueError nothing has changed."""
         targets = self._targets
         if not self.ids:
             targets = self._fresh_targets()
-        elif isinstance(targets, OneTarget) and target not in self.ids and self._sighting:
+        elif isinstance(targets, OneTarget) and row.id not in self.ids:
             targets = new_targets(*self._choice, several=True)
-            targets.place(*self._sighting)
-        targets.place(target, image, box)
-        self._targets, self._sighting, self._several = targets, (target, image, box), False
+            seen, its_image = self._sightings[-1]
+            targets.place(seen.id, its_image, seen.box)
+        targets.place(row.id, image, row.box)
+        self._targets, self._sightings, self._several = targets, [(row, image)], False
 
     def remove(self, target: int) -> None:
         self._targets.remove(target)
@@ -63,8 +65,10 @@ class Follower:
             return []
         estimates = self._targets.update(frame.image)
         rows = [TrackRow.estimated(frame.number, frame.time, *pair) for pair in sorted(estimates.items())]
+        del self._sightings[1:]
         if not rows[0].lost and fits(rows[0].box, frame.image.shape[1], frame.image.shape[0]):
-            self._sighting = rows[0].id, frame.image, rows[0].box
+            kept = self._sightings if rows[0].confidence < DOUBT else []
+            self._sightings = [*kept, (rows[0], frame.image)]
         return rows
 
     def inspect(self) -> dict[int, Inspection]:

@@ -71,8 +71,9 @@ class LiveSession(Session):
     def place(self, box: Box) -> None:
         target = self._last_id + 1 if self.selected is None else self.selected
         box = checked_box(box, self._source.width, self._source.height)
-        self._follower.place(target, self.frame.image, box)
-        self._rows[target] = TrackRow.given(self.frame.number, self.frame.time, target, box)
+        row = TrackRow.given(self.frame.number, self.frame.time, target, box)
+        self._follower.place(row, self.frame.image)
+        self._rows[target] = row
         self._trails[target] = deque(maxlen=TRAIL_FRAMES)
         self._last_id, self.selected = max(self._last_id, target), None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sketchtrack.cli.following import fits
+from sketchtrack.cli.following import fits, last_sighting
 from sketchtrack.cli.window.follower import Choice, Follower
 from sketchtrack.cli.window.reel import Reel
 from sketchtrack.cli.window.sheet import Sheet
@@ -29,7 +29,7 @@ class Retracker:
         """Pass on a correction. A tracker that is on this frame keeps what it has learned."""
         if row.id in self._follower.ids:
             if self._at == frame.number:
-                self._follower.place(row.id, frame.image, row.box)
+                self._follower.place(row, frame.image)
             else:
                 self._follower.remove(row.id)
 
@@ -46,7 +46,7 @@ class Retracker:
             self._follower.remove(target)
         for row in sorted({row for target in wanted - self._follower.ids for row in self._anchors(target, before)}):
             if seen := before if row.frame == before.number else self._reel.at(row.frame):
-                self._follower.place(row.id, seen.image, row.box)
+                self._follower.place(row, seen.image)
         self._track(frame)
         self._at = frame.number
         return True
@@ -54,7 +54,7 @@ class Retracker:
     def backwards(self, frame: Frame, row: TrackRow) -> Iterator[Frame]:
         """Track one target back to its previous keyframe or the first frame, replacing its rows."""
         follower = Follower(self._choice)
-        follower.place(row.id, frame.image, row.box)
+        follower.place(row, frame.image)
         self._follower = follower
         self.forget()
         self._sheet.begin_backwards(row)
@@ -96,7 +96,7 @@ class Retracker:
         """What a tracker relearns a target from: as a person last gave it, and as it was last seen."""
         track, size = self._sheet.tracks[target], (self._reel.source.width, self._reel.source.height)
         earlier = filter(None, map(track.rows.get, range(before.number, -1, -1)))
-        seen = next((row for row in earlier if not row.lost and fits(row.box, *size)), None)
+        seen = last_sighting(earlier, *size)
         if seen is None:
             raise ValueError(f"#{target} has not been seen up to frame {before.number}. Redraw or remove it.")
         given = track.keyframe_until(before.number)

@@ -9,9 +9,8 @@ from enum import IntEnum
 import numpy as np
 
 from sketchtrack.sequences.starts import Start
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.tracks import DOUBT, TrackRow
 
-DOUBT = 0.5  # the confidence under which a row deserves a look
 PAGE_FRAMES = 64  # changes are reported a page at a time
 _UNDO_STEPS = 200
 

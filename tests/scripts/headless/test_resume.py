@@ -7,8 +7,9 @@ import cv2
 import pandas as pd
 import pytest
 
-from sketchtrack.box import overlap
-from sketchtrack.sequences.tracks import read_tracks
+from sketchtrack.box import Box, overlap
+from sketchtrack.cli.following import last_sighting
+from sketchtrack.sequences.tracks import TrackRow, read_tracks
 from sketchtrack.sequences.video import VideoFile
 
 TRACKS = Path("tracks.csv")
@@ -47,6 +48,13 @@ def test_targets_still_to_come_enter_after_resuming(run, footage):
     run("track", footage.path, "--starts", "starts.csv", "--frames", 10)
     run("track", footage.path, "--resume")
     assert pd.read_csv(TRACKS).groupby("id").frame.agg(["min", "max"]).values.tolist() == [[0, 39], [25, 39]]
+
+
+def test_a_lost_target_is_relearned_from_its_last_sure_row():
+    marks = [(1, False), (0.9, False), (0.3, False), (0.1, True)]
+    rows = [TrackRow(frame, 0, 1, Box(5, 5, 9, 9), *mark, False) for frame, mark in enumerate(marks)]
+    assert [last_sighting(part[::-1], 50, 50).frame for part in (rows, rows[:3], rows[2:])] == [1, 2, 2]
+    assert last_sighting(rows, 4, 4) is None
 
 
 def test_other_settings_or_files_are_not_resumed(run, refused, footage):
