@@ -18,7 +18,7 @@ def window_side(cells: int) -> int:
 
 
 def _orientation_table() -> np.ndarray:
-    """Each direction's share in the 16 bins. Rows step evenly round a diamond, which spares the kernel an arctangent."""
+    """Each direction's share in the 16 bins. Rows step evenly round a diamond, which spares an arctangent."""
     turn = (np.arange(_DIRECTIONS + 1) + 0.5) * 4 / _DIRECTIONS
     x, y = np.abs(turn - 2) - 1, np.abs((turn - 1) % 4 - 2) - 1
     apart = (np.arctan2(y, x)[:, None] * LANES / (2 * np.pi) - np.arange(LANES) + LANES / 2) % LANES - LANES / 2
@@ -48,25 +48,38 @@ class CellGrid:
 
     def __init__(self, windows: int, rows: int, columns: int) -> None:
         self.planes = np.zeros((windows, 3, window_side(rows), window_side(columns)), np.float32)
-        self.raw = lane_array(windows, rows, columns, 3)
+        self._raw = lane_array(windows, rows, columns, 3)
         self._magnitudes = np.zeros(self.planes.shape[2:], np.float32)
-        self._directions = np.zeros(self.planes.shape[2:], np.uint8)
+        self._directions = np.zeros(self._magnitudes.shape, np.uint8)
         self._histograms = lane_array(rows + 2, columns + 2)
 
     def measure(self, windows: int) -> np.ndarray:
         """Raw features (windows, rows, columns, 3, LANES) of the first windows."""
-        for planes, raw in zip(self.planes[:windows], self.raw, strict=False):
-            _gradients(planes, self._magnitudes, self._directions)
-            _pool(self._magnitudes, self._directions, _ORIENTATIONS, self._histograms)
-            _normalise(self._histograms, raw)
-            _colours(planes, _PALETTE, raw)
-        return self.raw[:windows]
+        raw = self._raw[:windows]
+        _measure(self.planes, self._magnitudes, self._directions, self._histograms, _ORIENTATIONS, _PALETTE, raw)
+        return raw
 
     def describe(self, windows: int, projection: np.ndarray) -> np.ndarray:
         """Features (windows, rows, columns, LANES) of the first windows. Projection is (RAW_CHANNELS, LANES)."""
-        cells = lane_array(windows, *self.raw.shape[1:3])
-        _project(self.measure(windows).reshape(-1, RAW_CHANNELS), projection, cells.reshape(-1, LANES))
-        return cells
+        raw = self.measure(windows)
+        return _project(raw.reshape(-1, RAW_CHANNELS), projection).reshape(*raw.shape[:3], LANES)
+
+
+@kernel
+def _measure(
+    planes: np.ndarray,
+    magnitudes: np.ndarray,
+    directions: np.ndarray,
+    histograms: np.ndarray,
+    table: np.ndarray,
+    palette: np.ndarray,
+    raw: np.ndarray,
+) -> None:
+    for window in range(len(raw)):
+        _gradients(planes[window], magnitudes, directions)
+        _pool(magnitudes, directions, table, histograms)
+        _normalise(histograms, raw[window])
+        _colours(planes[window], palette, raw[window])
 
 
 @kernel
@@ -183,8 +196,11 @@ def _colours(planes: np.ndarray, palette: np.ndarray, raw: np.ndarray) -> None:
 
 
 @kernel
-def _project(raw: np.ndarray, projection: np.ndarray, out: np.ndarray) -> None:
+def _project(raw: np.ndarray, projection: np.ndarray) -> np.ndarray:
     """Four cells at a time share each load of the projection."""
+    memory = np.empty((len(raw) + 1) * LANES, np.float32)
+    start = -np.int64(memory.ctypes.data) % (4 * LANES) // 4  # aligned as `lane_array` would be
+    out = memory[start : start + len(raw) * LANES].reshape(len(raw), LANES)
     last = len(raw) - 1
     for cell in range(0, len(raw), 4):
         c0, c1 = np.uint64(cell), np.uint64(min(cell + 1, last))
@@ -198,3 +214,4 @@ def _project(raw: np.ndarray, projection: np.ndarray, out: np.ndarray) -> None:
         store(out, (c1,), s1)
         store(out, (c2,), s2)
         store(out, (c3,), s3)
+    return out

@@ -105,7 +105,9 @@ def _mix(a: int, b: int, c: int, d: int, shift: int, x: float, y: float) -> floa
 
 
 @kernel
-def _blend(words: np.ndarray, past: np.ndarray, count: int, blue: np.ndarray, green: np.ndarray, red: np.ndarray) -> None:
+def _blend(
+    words: np.ndarray, past: np.ndarray, count: int, blue: np.ndarray, green: np.ndarray, red: np.ndarray
+) -> None:
     for i in range(count):
         a, b, c, d, x, y = words[0, i], words[1, i], words[2, i], words[3, i], past[0, i], past[1, i]
         blue[i], green[i], red[i] = _mix(a, b, c, d, 0, x, y), _mix(a, b, c, d, 8, x, y), _mix(a, b, c, d, 16, x, y)

@@ -1,6 +1,7 @@
 """How much each colour belongs to the target rather than its surroundings. It survives blur and change of shape."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,51 +14,53 @@ _SPOKES = 48
 _RADII = (0.15, 0.3, 0.45, 0.6), (0.8, 0.95, 1.1, 1.25), (1.7, 1.9, 2.1, 2.3)  # 1 is the edge of the box
 
 
+class Outline(NamedTuple):
+    """The target's colour on the box's ellipse, where the middle of the box counts as 1 and its surroundings as 0."""
+
+    contrast: float  # between those two, in 0..1
+    spill: float  # the mean round the ellipse
+    sideways: float  # its cos 2θ term
+    diagonal: float  # its sin 2θ term
+
+
 class ColourModel:
-    """For a target of columns x rows cells. Shifts are in cells from the middle of a window's `colour_bins`."""
+    """For a target of columns x rows cells. Shifts are (x, y), in cells from the middle of a window's `colour_bins`."""
 
     def __init__(self, columns: float, rows: float) -> None:
         self._columns, self._rows = columns, rows
         self._histograms = np.zeros((2, _LEVELS**3), np.float32)  # target, surroundings
-        self.likelihood = np.full(_LEVELS**3, 0.5, np.float32)
+        self._likelihood = np.full(_LEVELS**3, 0.5, np.float32)
 
-    def observe(self, bins: np.ndarray, shift_x: float, shift_y: float, rate: float) -> None:
-        counts = _count(bins, shift_x, shift_y, self._columns, self._rows)
-        _blend(counts, np.float32(rate), self._histograms, self.likelihood)
+    def observe(self, bins: np.ndarray, shift: np.ndarray, rate: float) -> None:
+        _blend(_count(bins, shift, self._columns, self._rows), np.float32(rate), self._histograms, self._likelihood)
 
     def respond(self, bins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The mean likelihood in the box at each shift, as a map of this odd shape with no shift in its middle."""
         columns, rows = (2 * max(round(0.45 * n), 1) for n in (self._columns, self._rows))
-        means = cv2.blur(_cell_means(bins, self.likelihood), (columns, rows), borderType=cv2.BORDER_CONSTANT)
+        means = cv2.blur(_cell_means(bins, self._likelihood), (columns, rows), borderType=cv2.BORDER_CONSTANT)
         top, left = (len(means) - shape[0] + 1) // 2, (len(means) - shape[1] + 1) // 2
         return means[top : top + shape[0], left : left + shape[1]]
 
-    def compare(self, bins: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, float, float]:
-        """How like the target's colours those in a box are (Bhattacharyya), and their lead over its surroundings'."""
-        return _compare(_count(bins, shift_x, shift_y, self._columns, self._rows), self._histograms, self.likelihood)
+    def lead(self, bins: np.ndarray, shift: np.ndarray) -> float:
+        """The mean likelihood in a box, less that in a band round it."""
+        inside, around = _count(bins, shift, self._columns, self._rows) @ self._likelihood
+        return float(inside - around)
 
     def likelihoods(self, planes: np.ndarray) -> np.ndarray:
         """The likelihood of each pixel of B, G and R planes."""
-        return _look_up(planes, self.likelihood)
+        return _look_up(planes, self._likelihood)
 
-    def outline(self, bins: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, np.ndarray]:
-        """How well colour parts the box from its surroundings (0..1), and how the target's colour meets its edge.
-
-        The second is the mean likelihood on the box's ellipse, and its cos 2θ and sin 2θ terms, scaled so that
-        the middle of the box counts as 1 and its surroundings as 0.
-        """
-        middle, edge, around = _rings(bins, self.likelihood, shift_x, shift_y, self._columns, self._rows)
-        contrast = max(float(middle[0] - around[0]), 0.0)
-        edge[0] -= around[0]
-        return contrast, edge / max(contrast, 0.2)
+    def outline(self, bins: np.ndarray, shift: np.ndarray) -> Outline:
+        middle, edge, around = _rings(bins, self._likelihood, shift, self._columns, self._rows).tolist()
+        contrast = max(middle[0] - around[0], 0.0)
+        scale = max(contrast, 0.2)
+        return Outline(contrast, (edge[0] - around[0]) / scale, edge[1] / scale, edge[2] / scale)
 
 
 @kernel
-def _rings(
-    bins: np.ndarray, likelihood: np.ndarray, shift_x: float, shift_y: float, columns: float, rows: float
-) -> np.ndarray:
+def _rings(bins: np.ndarray, likelihood: np.ndarray, shift: np.ndarray, columns: float, rows: float) -> np.ndarray:
     """Rows (mean, cos 2θ term, sin 2θ term) of the likelihood inside, on and outside the box's ellipse."""
-    x, y = bins.shape[1] / 2 + 2 * shift_x, bins.shape[0] / 2 + 2 * shift_y
+    x, y = bins.shape[1] / 2 + 2 * shift[0], bins.shape[0] / 2 + 2 * shift[1]
     out = np.zeros((3, 3))
     for spoke in range(_SPOKES):
         cos, sin = math.cos(2 * math.pi * spoke / _SPOKES), math.sin(2 * math.pi * spoke / _SPOKES)
@@ -101,9 +104,9 @@ def colour_bins(planes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _count(bins: np.ndarray, shift_x: float, shift_y: float, columns: float, rows: float) -> np.ndarray:
+def _count(bins: np.ndarray, shift: np.ndarray, columns: float, rows: float) -> np.ndarray:
     """Histograms, each summing to one, of a box and of a band round it. A cell is two bins wide."""
-    x, y = (bins.shape[1] - 1) / 2 + 2 * shift_x, (bins.shape[0] - 1) / 2 + 2 * shift_y
+    x, y = (bins.shape[1] - 1) / 2 + 2 * shift[0], (bins.shape[0] - 1) / 2 + 2 * shift[1]
     band = (columns + rows) / 2
     counts = np.zeros((2, _LEVELS**3), np.float32)
     inside = outside = 1e-6
@@ -132,16 +135,6 @@ def _blend(counts: np.ndarray, rate: float, histograms: np.ndarray, likelihood: 
         surroundings = histograms[1, i] * keep + counts[1, i] * rate + tiny
         histograms[0, i], histograms[1, i] = target, surroundings
         likelihood[i] = (target + np.float32(2e-5)) / (target + surroundings + np.float32(1e-4))
-
-
-@kernel
-def _compare(counts: np.ndarray, histograms: np.ndarray, likelihood: np.ndarray) -> tuple[float, float, float]:
-    likeness = lead = inside = np.float32(0)
-    for i in range(len(likelihood)):
-        likeness += np.sqrt(counts[0, i] * histograms[0, i])
-        lead += (counts[0, i] - counts[1, i]) * likelihood[i]
-        inside += (counts[0, i] - histograms[0, i]) * likelihood[i]
-    return float(likeness), float(lead), float(inside)
 
 
 @kernel

@@ -48,11 +48,11 @@ class CorrelationFilter:
         self._penalty[:] = (_RIDGE + _EDGE_RIDGE * (y[:, None] ** 2 + x**2))[..., None]
         self._mean_penalty = self._penalty.mean()
 
-    def observe(self, cells: np.ndarray, shift_x: float, shift_y: float, rate: float) -> None:
+    def observe(self, cells: np.ndarray, shift: np.ndarray, rate: float) -> None:
         """Blend in a window whose target lies at this shift, in cells, from its middle."""
         _taper(cells, self._taper, self._tapered)
         self._window_fourier.forward(self._tapered, self._spectrum)
-        turns = np.outer(np.exp(1j * shift_y * self._fourier.down), np.exp(1j * shift_x * self._fourier.across))
+        turns = np.outer(np.exp(1j * shift[1] * self._fourier.down), np.exp(1j * shift[0] * self._fourier.across))
         label = (turns.ravel() * self._label).astype(np.complex64)
         sums = self._moments, self._power, self._correlation
         _accumulate(self._spectrum, self._unweight, label, np.float32(rate), *sums)

@@ -9,12 +9,14 @@ from sketchtrack.metric.sketch_metric import SketchMetric
 from sketchtrack.single.lens import Lens, View
 from sketchtrack.single.settings import Settings
 
-BLOCKS = 4  # a descriptor pools the box into BLOCKS x BLOCKS parts
-_DIMS = BLOCKS * BLOCKS * LANES
+_BLOCKS = 4  # a descriptor pools the box into _BLOCKS x _BLOCKS parts
+_DIMS = _BLOCKS * _BLOCKS * LANES
 _TARGET, _BACKGROUND = 0, 1
-_POSITIVES, _NEGATIVES = 2, 4
+_POSITIVES, _NEGATIVES, _RIVALS = 2, 4, 3
 _JITTER = 0.05  # of positives, in target sizes
 _RING = 0.6, 1.6  # of negatives, in target sizes
+_CLEARANCE = 0.4  # the least offset of a negative, in target sizes
+_SAY = 0.1
 _FORGETTING = 0.005
 _NEAR, _FAR, _STEP = 0.3, 2.0, 2.0
 _FIRST_ROUNDS = 6
@@ -31,16 +33,20 @@ class Judge:
 
     @property
     def centres(self) -> np.ndarray:
-        """(2, BLOCKS, BLOCKS, LANES): the target's and the background's."""
-        return np.array([centre.vector for centre in self._metric.centres]).reshape(2, BLOCKS, BLOCKS, LANES)
+        """(2, _BLOCKS, _BLOCKS, LANES): the target's and the background's."""
+        return np.array([centre.vector for centre in self._metric.centres]).reshape(2, _BLOCKS, _BLOCKS, LANES)
 
     def describe(self, cells: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """A descriptor of the box at each (x, y) shift from the middle of a map of cells."""
         return _pool_boxes(cells, np.ascontiguousarray(shifts), self._size[0], self._size[1])
 
-    def margins(self, descriptors: np.ndarray) -> np.ndarray:
-        """D(x − background) − D(x − target), scaled to be 1 at the target's centre and −1 at the background's."""
-        return descriptors @ self._normal - self._offset
+    def choose(self, view: View, candidates: np.ndarray) -> np.ndarray:
+        """The shift of the best of the rows (shift x, shift y, proposer's score), once the metric has had its say.
+
+        Its say is the paper's score, D(x − background) − D(x − target), scaled to be ±1 at the two centres.
+        """
+        margins = self.describe(view.cells, candidates[:, :2]) @ self._normal - self._offset
+        return candidates[(candidates[:, 2] * (1 + _SAY * margins)).argmax(), :2]
 
     def distance(self, descriptor: np.ndarray) -> float:
         """D(x − target), as a share of the distance between the centres."""
@@ -54,14 +60,14 @@ class Judge:
 
     def learn(self, view: View, shift: np.ndarray, rivals: np.ndarray) -> None:
         """Learn from boxes at the target's shift, on a ring round it, and at rival shifts that are clear of it."""
-        self.positives = shift + self._random.normal(0, _JITTER, (_POSITIVES, 2)) * self._size
         turns, radii = self._random.uniform(0, 2 * np.pi, _NEGATIVES), self._random.uniform(*_RING, _NEGATIVES)
         ring = shift + (radii * (np.cos(turns), np.sin(turns))).T * self._size
-        others = np.concatenate((ring.clip(-self._reach, self._reach), rivals))
-        self.negatives = others[(np.abs(others - shift) > 0.4 * self._size).any(1)]
-        samples = self.describe(view.cells, np.concatenate((self.negatives, self.positives)))
+        others = np.concatenate((ring.clip(-self._reach, self._reach), rivals[:_RIVALS])) - shift
+        # Both are offsets from the target.
+        self.negatives = others[(np.abs(others) > _CLEARANCE * self._size).any(1)]
+        self.positives = self._random.normal(0, _JITTER, (_POSITIVES, 2)) * self._size
+        samples = self.describe(view.cells, shift + np.concatenate((self.negatives, self.positives)))
         self._metric.learn(samples, np.repeat((_BACKGROUND, _TARGET), (len(self.negatives), _POSITIVES)))
-
         self._refresh()
 
     def reject(self, view: View, shift: np.ndarray) -> None:
@@ -97,13 +103,13 @@ def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
 @kernel
 def _pool_boxes(cells: np.ndarray, shifts: np.ndarray, columns: float, rows: float) -> np.ndarray:
     """For a box of columns x rows cells at each shift, the mean cell of each of its parts, scaled to unit length."""
-    out = np.empty((len(shifts), BLOCKS * BLOCKS, LANES), np.float32)
-    width, height = columns / BLOCKS, rows / BLOCKS
+    out = np.empty((len(shifts), _BLOCKS * _BLOCKS, LANES), np.float32)
+    width, height = columns / _BLOCKS, rows / _BLOCKS
     for box in range(len(shifts)):
         energy = splat(0)
-        for part in range(BLOCKS * BLOCKS):
-            left = shifts[box, 0] + (cells.shape[1] - columns) / 2 + part % BLOCKS * width
-            top = shifts[box, 1] + (cells.shape[0] - rows) / 2 + part // BLOCKS * height
+        for part in range(_BLOCKS * _BLOCKS):
+            left = shifts[box, 0] + (cells.shape[1] - columns) / 2 + part % _BLOCKS * width
+            top = shifts[box, 1] + (cells.shape[0] - rows) / 2 + part // _BLOCKS * height
             mean = splat(0)
             for y in range(max(int(top), 0), min(int(top + height) + 1, cells.shape[0])):
                 tall = max(min(y + 1.0, top + height) - max(float(y), top), 0.0) / (width * height)
@@ -112,6 +118,6 @@ def _pool_boxes(cells: np.ndarray, shifts: np.ndarray, columns: float, rows: flo
             store(out, (box, part), mean)
             energy += mean * mean
         scale = 1 / np.sqrt(total(energy) + 1e-6)
-        for part in range(BLOCKS * BLOCKS):
+        for part in range(_BLOCKS * _BLOCKS):
             store(out, (box, part), load(out, (box, part)) * scale)
     return out.reshape(len(shifts), _DIMS)

@@ -15,7 +15,8 @@ from sketchtrack.lanes import LANES, load, splat, store
 from sketchtrack.single.colour import colour_bins
 from sketchtrack.single.pose import Pose
 
-MAX_CLOSEUPS = 7
+_MAX_CLOSEUPS = 7
+_TARGET_SHARE = 9 / 40  # of the side of a view
 _MIN_TARGET_CELLS = 5.0
 _MAX_ZOOM = 2.0  # past this a small target gains no detail, so it gets a wider view instead
 _MAX_ASPECT = 4.0  # longer targets are squeezed
@@ -34,13 +35,14 @@ class View(NamedTuple):
 class Lens:
     """The target spans `columns` x `rows` cells, in the middle of a view of `side` x `side`."""
 
-    def __init__(self, pixels: Pixels, pose: Pose, side: int, target_cells: float) -> None:
-        size = min(max(math.sqrt(pose.w * pose.h) * _MAX_ZOOM / CELL, _MIN_TARGET_CELLS), target_cells)
+    def __init__(self, pixels: Pixels, pose: Pose, side: int) -> None:
+        size = min(max(math.sqrt(pose.w * pose.h) * _MAX_ZOOM / CELL, _MIN_TARGET_CELLS), _TARGET_SHARE * side)
         stretch = math.sqrt(min(max(pose.w / pose.h, 1 / _MAX_ASPECT), _MAX_ASPECT))
         self.side, self.columns, self.rows = side, size * stretch, size / stretch
         rows, columns = (min(2 * round(_CLOSEUP_SIZE * n / 2), side - 8) for n in (self.rows, self.columns))
         self.closeup_shape = rows, columns
-        self._wide, self._close = CellGrid(1, side, side), CellGrid(MAX_CLOSEUPS, rows, columns)
+        self.shifts_shape = side - rows + 1, side - columns + 1  # the places of a closeup in a view
+        self._wide, self._close = CellGrid(1, side, side), CellGrid(_MAX_CLOSEUPS, rows, columns)
         self._cut(pixels, [pose], self._wide)
         self._projection = fit_projection(self._wide.measure(1))
 
@@ -57,9 +59,10 @@ class Lens:
         _subtract(cells.reshape(-1, LANES), view.mean)
         return cells
 
-    def pose_at(self, view: View, shift_x: float, shift_y: float) -> Pose:
+    def pose_at(self, view: View, shift: np.ndarray) -> Pose:
         """The pose at a shift, in cells, from the middle of a view."""
-        return view.pose.shifted(shift_x / self.columns, shift_y / self.rows)
+        x, y = shift.tolist()
+        return view.pose.shifted(x / self.columns, y / self.rows)
 
     def _cut(self, pixels: Pixels, poses: Sequence[Pose], grid: CellGrid) -> None:
         height, width = grid.planes.shape[2:]

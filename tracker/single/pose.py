@@ -14,8 +14,8 @@ class Pose(NamedTuple):
     angle: float = 0.0  # clockwise, in radians
 
     @classmethod
-    def of(cls, box: Box, angle: float = 0.0) -> "Pose":
-        return cls(*box.centre, box.w, box.h, angle)
+    def of(cls, box: Box) -> "Pose":
+        return cls(*box.centre, box.w, box.h)
 
     @property
     def box(self) -> Box:
@@ -27,6 +27,10 @@ class Pose(NamedTuple):
 
     def at(self, x: float, y: float) -> "Pose":
         return Pose(x, y, self.w, self.h, self.angle)
+
+    def within(self, width: float, height: float) -> "Pose":
+        """With its centre brought into a frame."""
+        return self.at(min(max(self.x, 0.0), width), min(max(self.y, 0.0), height))
 
     def shifted(self, widths: float, heights: float) -> "Pose":
         """Moved along its own axes, by multiples of its size."""

@@ -16,22 +16,23 @@ _FIRST_STEPS, _STEPS = 20, 2
 
 class Proposer:
     def __init__(self, lens: Lens, view: View) -> None:
-        self.filter = CorrelationFilter(lens)
+        self._filter = CorrelationFilter(lens)
+        self.weights = self._filter.weights
         self.colours = ColourModel(lens.columns, lens.rows)
-        y, x = (np.arange(lens.side - n + 1) - (lens.side - n) / 2 for n in lens.closeup_shape)
+        y, x = (np.arange(count) - (count - 1) / 2 for count in lens.shifts_shape)
         spread = _LIKELY_MOVE**2 * lens.columns * lens.rows
         self._prior = np.exp(-(y[:, None] ** 2 + x**2) / (2 * spread)).astype(np.float32)
-        self.learn(view, 0.0, 0.0, 1.0)
+        self.learn(view, np.zeros(2), 1.0)
 
-    def propose(self, view: View, weights: np.ndarray) -> np.ndarray:
+    def propose(self, view: View) -> np.ndarray:
         """Rows (shift x, shift y, score), best first. Nearer shifts are favoured."""
-        return propose(view, weights, self.colours, self._prior, _CANDIDATES)
+        return propose(view, self.weights, self.colours, self._prior, _CANDIDATES)
 
-    def learn(self, view: View, shift_x: float, shift_y: float, rate: float) -> None:
+    def learn(self, view: View, shift: np.ndarray, rate: float) -> None:
         """Give a view, with its target at this shift, the share `rate` of what is remembered."""
-        self.filter.observe(view.cells, shift_x, shift_y, rate)
-        self.filter.train(_FIRST_STEPS if rate > 0.25 else _STEPS)
-        self.colours.observe(view.colours, shift_x, shift_y, min(_COLOUR_HASTE * rate, 1.0))
+        self._filter.observe(view.cells, shift, rate)
+        self._filter.train(_FIRST_STEPS if rate > 0.25 else _STEPS)
+        self.colours.observe(view.colours, shift, min(_COLOUR_HASTE * rate, 1.0))
 
 
 def propose(view: View, weights: np.ndarray, colours: ColourModel, prior: np.ndarray, count: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Size, aspect and turn, from how the filter's score changes as the box is warped."""
+"""Size, aspect and turn, from how the filter's score changes as the box is warped, and from the colour outline."""
 
 import math
 
@@ -6,22 +6,24 @@ import numpy as np
 
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MIN_BOX_SIDE
+from sketchtrack.single.colour import Outline
 from sketchtrack.single.lens import Lens, View
 from sketchtrack.single.peaks import vertex
 from sketchtrack.single.pose import Pose
 
 _GROWTH, _STRETCH, _TURN = 0.05, 0.05, 0.1  # the warps tried
 _GROWTH_GAIN, _STRETCH_GAIN, _TURN_GAIN = 0.5, 0.15, 0.5  # the share taken of the step to each best warp
-C0, C1, CG, CS, CT, DECAY, TMIN = 0.4, 0.8, 0.1, 0.07, 1.5, 0.02, 25.0
-SPIN = 0.0
+_OUTLINE_GROWTH, _OUTLINE_STRETCH, _OUTLINE_TURN = 0.1, 0.07, 1.5
+_FAINT, _CLEAR = 0.4, 0.8  # colour contrasts at which the outline counts for nothing, and in full
+_RIGHTING = 0.01  # most targets stay upright, so a turn that the picture does not keep up fades
+_TURNABLE_SIZE = 25.0  # pixels; a smaller target's turn is mostly noise
 _MIN_SIZE = 6.0  # pixels
 _MAX_STRETCH = 3.0
 
 
 class Shaper:
-    def __init__(self, lens: Lens, pixels: Pixels, given: Pose, outline: np.ndarray, turns: bool) -> None:
-        self._outline, self._spin = outline, 0.0
-        self._lens, self._turns = lens, turns
+    def __init__(self, lens: Lens, pixels: Pixels, given: Pose, outline: Outline, turns: bool) -> None:
+        self._lens, self._outline, self._turns = lens, outline, turns
         size = math.sqrt(given.w * given.h)
         self._sizes = min(size, max(_MIN_SIZE, size / 10)), max(size, math.sqrt(pixels.width * pixels.height))
         self._aspect = given.w / given.h
@@ -34,21 +36,21 @@ class Shaper:
         middle, *scores = (closeups.reshape(len(closeups), -1) @ weights.reshape(-1)).tolist()
         steps = [vertex(before, middle, after) for before, after in zip(scores[::2], scores[1::2], strict=True)]
         turn = steps[2] * _TURN * _TURN_GAIN if self._turns else 0.0
-        self._spin = turn = turn + SPIN * self._spin
-        turn -= DECAY * math.sin(2 * pose.angle) / 2
-        if pose.w * pose.h < TMIN**2:
-            turn *= pose.w * pose.h / TMIN**2
+        turn = (turn - _RIGHTING * math.sin(2 * pose.angle)) * min(pose.w * pose.h / _TURNABLE_SIZE**2, 1.0)
         pose = pose.reshaped(steps[0] * _GROWTH * _GROWTH_GAIN, steps[1] * _STRETCH * _STRETCH_GAIN, turn)
-        return self.bounded(pose), closeups[0]
+        return self._bounded(pose), closeups[0]
 
-    def fit_outline(self, pose: Pose, contrast: float, outline: np.ndarray) -> Pose:
-        growth, stretch, skew = (outline - self._outline).tolist()
-        trust = min(max((contrast - C0) / (C1 - C0), 0.0), 1.0)
+    def fit_outline(self, pose: Pose, outline: Outline) -> Pose:
+        """Move towards a box that the target's colour fills as it filled the given one."""
+        given = self._outline
+        trust = min(max((outline.contrast - _FAINT) / (_CLEAR - _FAINT), 0.0), 1.0)
+        growth = _OUTLINE_GROWTH * (outline.spill - given.spill)
+        stretch = _OUTLINE_STRETCH * (outline.sideways - given.sideways)
         elongation = (pose.w - pose.h) / (pose.w + pose.h)
-        turn = CT * skew * elongation if self._turns else 0.0
-        return self.bounded(pose.reshaped(trust * CG * growth, trust * CS * stretch, trust * turn))
+        turn = _OUTLINE_TURN * (outline.diagonal - given.diagonal) * elongation if self._turns else 0.0
+        return self._bounded(pose.reshaped(trust * growth, trust * stretch, trust * turn))
 
-    def bounded(self, pose: Pose) -> Pose:
+    def _bounded(self, pose: Pose) -> Pose:
         size = min(max(math.sqrt(pose.w * pose.h), self._sizes[0]), self._sizes[1])
         root = math.sqrt(min(max(pose.w / pose.h, self._aspect / _MAX_STRETCH), self._aspect * _MAX_STRETCH))
         return Pose(pose.x, pose.y, max(size * root, MIN_BOX_SIDE), max(size / root, MIN_BOX_SIDE), pose.angle)

@@ -1,4 +1,4 @@
-"""Where to look while the target is in doubt: a window at a time, which in turn cover the whole frame."""
+"""Where to look for the target: a window at a time, which in turn cover the whole frame."""
 
 import math
 
@@ -11,56 +11,58 @@ from sketchtrack.single.colour import ColourModel
 from sketchtrack.single.lens import Lens
 from sketchtrack.single.pose import Pose
 
-_SCALES = (1.0, 0.75, 1.0, 1.33)  # of the target, on each pass over the frame
+_SCALES = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
 _TURNS = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)
 _MOST_TILES = 100  # along a side
 _GLANCE_SAMPLES = 20_000
 _COLOUR_LEADS = 6  # places tried from one glance
 
 
-class Search:
+class Itinerary:
     """Takes turns between where the target was last trusted, places of its colour, and a sweep of the frame."""
 
-    def __init__(self, lens: Lens, last_trusted: Pose) -> None:
-        self._lens, self.last_trusted = lens, last_trusted
-        self._looks = self._passes = self._glances = 0
-        self._tiles: list[Pose] = []
+    def __init__(self, lens: Lens) -> None:
+        self._lens = lens
+        self.restart()
+
+    def restart(self) -> None:
+        self._looks = self._sweeps = self._glances = 0
+        self._tiles: list[list[float]] = []
         self._leads: list[Pose] = []
 
-    def next(self, pixels: Pixels, colours: ColourModel) -> Pose:
+    def next(self, pixels: Pixels, last: Pose, colours: ColourModel) -> Pose:
         self._looks += 1
         if self._looks % 4 == 1:
-            return self.last_trusted.reshaped(0.0, 0.0, _TURNS[self._looks // 4 % len(_TURNS)])
+            return last.reshaped(0.0, 0.0, _TURNS[self._looks // 4 % len(_TURNS)])
         if self._looks % 4 == 3:
-            self._leads = self._leads or self._glance(pixels, colours)
+            self._leads = self._leads or self._glance(pixels, last, colours)
             return self._leads.pop()
-        return self.next_tile(pixels)
+        return self.next_tile(pixels, last)
 
-    def next_tile(self, pixels: Pixels) -> Pose:
-        self._tiles = self._tiles or self._plan_sweep(pixels)
-        return self._tiles.pop()
+    def next_tile(self, pixels: Pixels, last: Pose) -> Pose:
+        if not self._tiles:
+            self._growth = math.log(_SCALES[self._sweeps % len(_SCALES)])
+            self._tiles = self._plan_sweep(pixels, last.reshaped(self._growth))
+            self._sweeps += 1
+        return last.reshaped(self._growth).at(*self._tiles.pop())
 
     def _spans(self, pose: Pose) -> tuple[float, float]:
         """The width and height, in pixels, of the centres that one window covers."""
         lens = self._lens
-        rows, columns = lens.closeup_shape
-        width, height = pose.w * (lens.side - columns) / lens.columns, pose.h * (lens.side - rows) / lens.rows
+        down, across = lens.shifts_shape
+        width, height = pose.w * (across - 1) / lens.columns, pose.h * (down - 1) / lens.rows
         return (width, height) if abs(math.sin(pose.angle)) < 0.3 else (0.85 * min(width, height),) * 2
 
-    def _plan_sweep(self, pixels: Pixels) -> list[Pose]:
-        """Tiles of the whole frame, nearest last."""
-        pose = self.last_trusted.reshaped(math.log(_SCALES[self._passes % len(_SCALES)]))
-        self._passes += 1
+    def _plan_sweep(self, pixels: Pixels, pose: Pose) -> list[list[float]]:
+        """The centres of tiles that cover the frame, nearest last."""
         sides = pixels.width, pixels.height
         counts = [min(math.ceil(side / span), _MOST_TILES) for side, span in zip(sides, self._spans(pose), strict=True)]
         x, y = ((np.arange(count) + 0.5) * side / count for side, count in zip(sides, counts, strict=True))
         tiles = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
-        order = np.argsort(-np.hypot(*(tiles - (pose.x, pose.y)).T), kind="stable")
-        return [pose.at(*tile) for tile in tiles[order].tolist()]
+        return tiles[np.argsort(-np.hypot(*(tiles - (pose.x, pose.y)).T), kind="stable")].tolist()
 
-    def _glance(self, pixels: Pixels, colours: ColourModel) -> list[Pose]:
+    def _glance(self, pixels: Pixels, pose: Pose, colours: ColourModel) -> list[Pose]:
         """The places most of the target's colour, best last, from a fixed number of samples of the whole frame."""
-        pose = self.last_trusted
         step = math.sqrt(pixels.width * pixels.height / _GLANCE_SAMPLES)
         rows, columns = (min(max(round(side / step), 1), 1000) for side in (pixels.height, pixels.width))
         step_x, step_y = pixels.width / columns, pixels.height / rows
@@ -70,13 +72,12 @@ class Search:
         size = min(int(box.w / step_x / 2), columns) * 2 + 1, min(int(box.h / step_y / 2), rows) * 2 + 1
         likeness = cv2.blur(colours.likelihoods(planes), size)
         reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._spans(pose))
-        leads = []
-        for _ in range(_COLOUR_LEADS):
+        leads: list[Pose] = []
+        worth_a_look = likeness.max() / 2
+        while len(leads) < _COLOUR_LEADS and likeness.max() >= worth_a_look:
             row, column = divmod(int(likeness.argmax()), columns)
-            if leads and likeness[row, column] < 0.5 * best:
-                break
-            best = likeness[row, column] if not leads else best
-            leads.append(pose.at((column + 0.5) * step_x, (row + 0.5) * step_y))
+            leads.insert(0, pose.at((column + 0.5) * step_x, (row + 0.5) * step_y))
             likeness[max(row - reach_y, 0) : row + reach_y + 1, max(column - reach_x, 0) : column + reach_x + 1] = -1
+        leads[-1] = leads[-1].reshaped(0.0, 0.0, _TURNS[self._glances % len(_TURNS)])
         self._glances += 1
-        return [lead.reshaped(0, 0, _TURNS[(self._glances - 1) % len(_TURNS)] if lead is leads[0] else 0) for lead in leads[::-1]]
+        return leads

@@ -1,0 +1,75 @@
+"""Looks elsewhere in the frame: for the target while it is in doubt, and for look-alikes while it is not."""
+
+import math
+
+import numpy as np
+
+from sketchtrack.frames import Pixels
+from sketchtrack.single.belief import Belief
+from sketchtrack.single.itinerary import Itinerary
+from sketchtrack.single.lens import Lens
+from sketchtrack.single.memory import Memory, Sighting
+from sketchtrack.single.pose import Pose
+from sketchtrack.single.proposal import propose
+
+_CANDIDATES = 3
+_LONG_TERM_SHARE = 0.5
+# In log-odds: what a find must reach, and by how much it must beat the present box and the best known look-alike.
+_FOUND, _LEAD, _LEAD_OVER_RIVAL = 0.3, 2.0, 0.5
+_DISTANCE_COST = 0.5  # for each factor of e past where the target could have got to
+_PACE = 0.2  # target sizes a frame
+_SCOUT_EVERY = 12  # frames
+_RIVAL_FLOOR, _RIVAL_FADE, _RIVAL_GAP = -3.0, 0.05, 1.5
+
+
+class Lookout:
+    def __init__(self, lens: Lens, memory: Memory, pose: Pose) -> None:
+        self._lens, self._memory = lens, memory
+        self._search, self._patrol = Itinerary(lens), Itinerary(lens)
+        self._last_trusted = pose
+        self._frames = self._doubted = 0
+        self._rival = _RIVAL_FLOOR
+
+    def watch(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting:
+        """The followed sighting, or a clearly better one, which then restarts the belief."""
+        self._frames += 1
+        if belief.doubted and (found := self._find(pixels, followed, belief)):
+            belief.restart(found.evidence)
+            followed = found
+        elif belief.trusted and self._frames % _SCOUT_EVERY == 3:
+            self._scout(pixels, followed.pose, belief)
+        if belief.trusted:
+            self._last_trusted, self._doubted = followed.pose, 0
+            self._search.restart()
+        return followed
+
+    def _find(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting | None:
+        """At most two looks a frame, so that the frame time stays bounded."""
+        self._doubted += 1
+        needed = max(_FOUND, followed.evidence + _LEAD, self._rival + _LEAD_OVER_RIVAL)
+        for _ in range(self._frames % 2 + belief.lost):
+            found = self._look(pixels, self._search.next(pixels, self._last_trusted, self._memory.colours))
+            too_far = max(self._last_trusted.distance(found.pose) / (1 + _PACE * self._doubted), 1)
+            if found.evidence - _DISTANCE_COST * math.log(too_far) > needed:
+                return found
+        return None
+
+    def _scout(self, pixels: Pixels, target: Pose, belief: Belief) -> None:
+        """Whatever is seen while the target is elsewhere is not the target, however like it."""
+        other = self._look(pixels, self._patrol.next_tile(pixels, target), target)
+        self._rival -= _RIVAL_FADE
+        if other.evidence > _RIVAL_FLOOR and target.distance(other.pose) >= 1:
+            self._rival = max(self._rival, min(other.evidence, belief.log_odds - _RIVAL_GAP))
+            self._memory.judge.reject(other.view, other.shift)
+
+    def _look(self, pixels: Pixels, where: Pose, avoid: Pose | None = None) -> Sighting:
+        lens, memory = self._lens, self._memory
+        view = lens.view(pixels, where)
+        weights = memory.blended(_LONG_TERM_SHARE)
+        candidates = propose(view, weights, memory.colours, np.ones(lens.shifts_shape, np.float32), _CANDIDATES)
+        if avoid:
+            candidates[[avoid.distance(lens.pose_at(view, shift)) < 1 for shift in candidates[:, :2]], 2] = 0
+        shift = memory.judge.choose(view, candidates)
+        pose = lens.pose_at(view, shift)
+        evidence = memory.evidence(view, shift, lens.closeups(pixels, [pose], view)[0])
+        return Sighting(view, candidates[:, :2], shift, pose, evidence)
