@@ -18,6 +18,8 @@ from sketchtrack.single.presets import PRESETS
 
 Step = tuple[Frame, list[TrackRow]]
 
+SURE_ROWS = 3  # that `last_sighting` chooses among
+
 
 class OneTarget:
     """A single-target tracker, for one id."""
@@ -85,15 +87,22 @@ def fits(box: Box, width: int, height: int) -> bool:
 
 
 def last_sighting(newest_first: Iterable[TrackRow], width: int, height: int) -> TrackRow | None:
-    """The row to relearn a target from. The doubtful rows just before a loss show what hid it, so they come last."""
+    """The row to relearn a target from.
+
+    Confidence lags, so the rows just before a loss may show what hid the target. Then it is the surest of the last few.
+    """
+    sure: list[TrackRow] = []
     fallback, was_lost = None, False
     for row in newest_first:
         was_lost |= row.lost
         if not row.lost and fits(row.box, width, height):
-            if not was_lost or row.confidence >= DOUBT:
+            if not was_lost:
                 return row
             fallback = fallback or row
-    return fallback
+            sure += [row] * (row.confidence >= DOUBT)
+            if len(sure) == SURE_ROWS or row.keyframe:
+                break
+    return max(sure, key=lambda row: row.confidence, default=fallback)
 
 
 def follow(frames: Iterable[Frame], targets: Targets, starts: Iterable[Start], since: int = 0) -> Iterator[Step]:

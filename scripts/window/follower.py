@@ -1,15 +1,18 @@
 """A tracker for targets that a person adds and removes at will."""
 
+from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sketchtrack.cli.following import OneTarget, Targets, fits, new_targets, warm_up
+from sketchtrack.cli.following import SURE_ROWS, OneTarget, Targets, fits, last_sighting, new_targets, warm_up
 from sketchtrack.multi.presets import MULTI_PRESETS
 from sketchtrack.protocols import Inspection
 from sketchtrack.sequences.source import Frame
 from sketchtrack.sequences.tracks import DOUBT, TrackRow
+
+_Sighting = tuple[TrackRow, np.ndarray]
 
 
 class Choice(NamedTuple):
@@ -37,9 +40,9 @@ class Follower:
     def __init__(self, choice: Choice, several: bool = False) -> None:
         self._choice, self._several = choice, several
         self._targets: Targets = new_targets(choice.tracker, choice.seed, {}, several=False)
-        self._sightings: list[
-            tuple[TrackRow, np.ndarray]
-        ] = []  # of a lone target: the last sure one, then this frame's
+        # What the multi-object mode may relearn a lone target from.
+        self._sure: deque[_Sighting] = deque(maxlen=SURE_ROWS)
+        self._newest: _Sighting
 
     @property
     def ids(self) -> set[int]:
@@ -52,10 +55,13 @@ class Follower:
             targets = self._fresh_targets()
         elif isinstance(targets, OneTarget) and row.id not in self.ids:
             targets = new_targets(*self._choice, several=True)
-            seen, its_image = self._sightings[-1]
-            targets.place(seen.id, its_image, seen.box)
+            images = dict([self._newest, *reversed(self._sure)])
+            seen = last_sighting(images, image.shape[1], image.shape[0]) or self._sure[-1][0]
+            targets.place(seen.id, images[seen], seen.box)
         targets.place(row.id, image, row.box)
-        self._targets, self._sightings, self._several = targets, [(row, image)], False
+        self._targets, self._several = targets, False
+        self._sure.clear()
+        self._note(row, image)
 
     def remove(self, target: int) -> None:
         self._targets.remove(target)
@@ -65,14 +71,16 @@ class Follower:
             return []
         estimates = self._targets.update(frame.image)
         rows = [TrackRow.estimated(frame.number, frame.time, *pair) for pair in sorted(estimates.items())]
-        del self._sightings[1:]
-        if not rows[0].lost and fits(rows[0].box, frame.image.shape[1], frame.image.shape[0]):
-            kept = self._sightings if rows[0].confidence < DOUBT else []
-            self._sightings = [*kept, (rows[0], frame.image)]
+        self._note(rows[0], frame.image)
         return rows
 
     def inspect(self) -> dict[int, Inspection]:
         return self._targets.inspect() if self.ids else {}
+
+    def _note(self, row: TrackRow, image: np.ndarray) -> None:
+        self._newest = row, image
+        if not row.lost and row.confidence >= DOUBT and fits(row.box, image.shape[1], image.shape[0]):
+            self._sure.append(self._newest)
 
     def _fresh_targets(self) -> Targets:
         # Other names run one tracker a target, so beginning with that mode spares the change.

@@ -50,10 +50,10 @@ def test_targets_still_to_come_enter_after_resuming(run, footage):
     assert pd.read_csv(TRACKS).groupby("id").frame.agg(["min", "max"]).values.tolist() == [[0, 39], [25, 39]]
 
 
-def test_a_lost_target_is_relearned_from_its_last_sure_row():
-    marks = [(1, False), (0.9, False), (0.3, False), (0.1, True)]
+def test_a_lost_target_is_relearned_from_the_surest_of_its_last_rows():
+    marks = [(1, False), (0.8, False), (0.9, False), (0.7, False), (0.3, False), (0.1, True)]
     rows = [TrackRow(frame, 0, 1, Box(5, 5, 9, 9), *mark, False) for frame, mark in enumerate(marks)]
-    assert [last_sighting(part[::-1], 50, 50).frame for part in (rows, rows[:3], rows[2:])] == [1, 2, 2]
+    assert [last_sighting(part[::-1], 50, 50).frame for part in (rows, rows[:5], rows[4:])] == [2, 4, 4]
     assert last_sighting(rows, 4, 4) is None
 
 
