@@ -15,6 +15,7 @@ from sketchtrack.eval.report.folder import PLOT_SUFFIXES, ReportFolder
 from sketchtrack.eval.scores import ATTRIBUTE_NAMES, Mean, Results
 from sketchtrack.eval.trackers import TrackerSpec
 from sketchtrack.metric.centres import CENTRES
+from sketchtrack.options import check_choice
 from sketchtrack.sequences.outputs import check_outputs
 
 app = typer.Typer()
@@ -22,6 +23,7 @@ app = typer.Typer()
 Root = Annotated[Path, typer.Argument(help="A folder of OTB sequences; the paper's twelve are taken from it.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Each experiment gets a folder here, and they share runs.")]
 Protocols = Annotated[str, typer.Option("--protocol", metavar="ope,tre,sre", help="The protocols to run.")]
+Trackers = Annotated[str | None, typer.Option("--tracker", metavar="A,B", help="Only these of the figure's trackers.")]
 
 _OUT = Path("paper-tracking")
 _ALL_PROTOCOLS = "ope,tre,sre"
@@ -128,6 +130,7 @@ def centres(
 def sketching(
     root: Root,
     out: Out = _OUT,
+    trackers: Trackers = None,
     protocols: Protocols = _ALL_PROTOCOLS,
     seed: Seed = 0,
     workers: Workers = None,
@@ -135,14 +138,17 @@ def sketching(
     force: Force = False,
 ) -> None:
     """Fig. 5: the nine trackers, with and without sketching."""
+    names = _chosen(trackers, paper.NINE)
     experiment = _Experiment(out / "sketching", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([TrackerSpec(name) for name in paper.NINE], plots=True)
+    results = experiment.run([TrackerSpec(name) for name in names], plots=True)
     print_summaries(results)
     rows = [
         [f"{name} - {plain}", *(_gain(results, protocol, name, plain) for protocol in results.protocols)]
         for name, plain in paper.UNSKETCHED.items()
+        if name in names and plain in names
     ]
-    print_table("\nWhat sketching adds to the AUC", ["", *results.protocols], rows)
+    if rows:
+        print_table("\nWhat sketching adds to the AUC", ["", *results.protocols], rows)
     paper.draw_means(_panels(results, *_MEASURES), experiment.figure)
     experiment.finish(results)
 
@@ -151,6 +157,7 @@ def sketching(
 def comparison(
     root: Root,
     out: Out = _OUT,
+    trackers: Trackers = None,
     protocols: Protocols = _ALL_PROTOCOLS,
     seed: Seed = 0,
     workers: Workers = None,
@@ -158,12 +165,13 @@ def comparison(
     force: Force = False,
 ) -> None:
     """Figs. 6 and 7: the sketched trackers against the published scores of Struck, OAB, SemiT, BSBT and MIL."""
+    names = _chosen(trackers, paper.SKETCHED)
     experiment = _Experiment(out / "comparison", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([TrackerSpec(name) for name in paper.SKETCHED], plots=True, published=("otb2013",))
+    results = experiment.run([TrackerSpec(name) for name in names], plots=True, published=("otb2013",))
     print_summaries(results)
     rows = [
         [f"{name} - Struck", *(_gain(results, protocol, name, "Struck") for protocol in results.protocols)]
-        for name in paper.SKETCHED
+        for name in names
     ]
     print_table("\nAUC against Struck", ["", *results.protocols], rows)
 
@@ -186,6 +194,13 @@ def comparison(
     }
     paper.draw_means(_panels(results, *_MEASURES) | figure_7, experiment.figure)
     experiment.finish(results)
+
+
+def _chosen(text: str | None, offered: tuple[str, ...]) -> list[str]:
+    names = list(dict.fromkeys(split_names([text or ""]) or offered))
+    for name in names:
+        check_choice("--tracker", name, offered)
+    return names
 
 
 def _auc(results: Results, protocol: str, tracker: str) -> Mean:

@@ -41,6 +41,8 @@ def test_trackers_with_their_own_options():
         ("sketch-length", ["--lengths", "20,300"], 8, "300"),
         ("centres", [], 12, "sketched - random"),
         ("sketching", ["--protocol", "ope"], 9, "sml-tri - tri"),
+        ("sketching", ["--protocol", "sre", "--tracker", "sml-lego,lego,tri"], 3, "sml-lego - lego"),
+        ("comparison", ["--protocol", "ope", "--tracker", "sml-tri"], 6, "sml-tri - Struck"),
         ("comparison", ["--protocol", "ope"], 9, "STC and FCT"),
     ],
 )
@@ -50,6 +52,12 @@ def test_each_paper_experiment(root, tmp_path, experiment, options, trackers, sa
     assert {row["sequence"] for row in rows} == {"Boy", "Fish"}
     assert len({row["tracker"] for row in rows}) == trackers
     assert (tmp_path / experiment / "figure.png").stat().st_size > 5000
+
+
+def test_a_tracker_outside_the_figure_is_refused(root, tmp_path):
+    with pytest.raises(ValueError, match="'default'"):
+        run(paper_tracking.app, "sketching", root, "--out", tmp_path, "--tracker", "pola,default")
+    assert not any(tmp_path.iterdir())
 
 
 def test_the_workers_benchmark(root):
