@@ -6,6 +6,7 @@ import typer
 
 from sketchtrack.cli import (
     benchmark_learners,
+    benchmark_limits,
     benchmark_live,
     benchmark_multi,
     benchmark_single,
@@ -47,6 +48,7 @@ app.add_typer(
         benchmark_multi.app,
         benchmark_learners.app,
         benchmark_live.app,
+        benchmark_limits.app,
         benchmark_workers.app,
     ),
     name="benchmark",

@@ -1,5 +1,8 @@
 """Writing video. OpenCV's writer fails silently, so each step is checked."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -9,7 +12,7 @@ from sketchtrack.sequences.source import opencv_name
 from sketchtrack.sequences.video import count_packets
 
 # What every OpenCV wheel can encode. None has H.264.
-CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+CODECS = dict.fromkeys((".mp4", ".m4v", ".mov", ".mkv", ".ts"), "mp4v") | {".avi": "MJPG", ".webm": "VP80"}
 
 
 def check_video_name(path: Path) -> None:
@@ -27,7 +30,8 @@ class VideoWriter:
         codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
         rate = round(min(max(fps, 0.1), 600), 2)  # MPEG-4 counts time in at most 65,535 ticks a second
         size = (width + width % 2, height + height % 2)
-        self._writer = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, codec, rate, size)
+        with _muted():
+            self._writer = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, codec, rate, size)
         if not self._writer.isOpened():
             raise ValueError(f"cannot write a {width}x{height} video to {path}; try another folder, or .avi")
 
@@ -46,3 +50,16 @@ class VideoWriter:
         written, self._written = self._written, 0
         if written and (stored := count_packets(self._path)) < written:
             raise OSError(f"{self._path} holds only {stored} of its {written} frames; is the disk full?")
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """For .webm and .ts, OpenCV prints that the codec is not supported, past its own logging, and then encodes it."""
+    with Path(os.devnull).open("w") as nowhere:
+        errors = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(errors, 2)
+            os.close(errors)

@@ -109,9 +109,10 @@ def test_what_is_not_a_video_is_named(tmp_path, name, content):
 
 
 @pytest.mark.parametrize("suffix", CODECS)
-def test_an_odd_sized_video_plays_back_with_every_frame(tmp_path, suffix):
+def test_an_odd_sized_video_plays_back_with_every_frame(tmp_path, suffix, capfd):
     path = tmp_path / f"odd{suffix}"
     writer = VideoWriter(path, 65, 49, 30000 / 1001)
+    assert capfd.readouterr().err == ""
     for level in range(0, 200, 20):
         writer.write(np.full((49, 65, 3), level, np.uint8))
     with pytest.raises(ValueError, match="shape"):
