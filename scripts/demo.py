@@ -15,6 +15,7 @@ from sketchtrack.cli.console import progress_bar
 from sketchtrack.cli.display import display_problem
 from sketchtrack.cli.draw import Overlay, draw_label
 from sketchtrack.cli.following import follow, new_targets
+from sketchtrack.cli.track_plan import same_source
 from sketchtrack.cli.track_summary import Summary
 from sketchtrack.cli.window.screen import Screen
 from sketchtrack.options import check_choice
@@ -48,7 +49,8 @@ def demo(
     starts = [Start(0, target, Box(*box)) for target, box in enumerate(clip.truth[0].round().tolist(), 1)]
     targets = new_targets(tracker, seed, {}, several=len(starts) > 1)
     tracks, video, raw = (out / f"{scene}{ending}" for ending in (".csv", ".mp4", "-raw.mp4"))
-    check_outputs([tracks, sidecar_path(tracks), video, raw], force=force or _made_from(tracks, clip.name))
+    clip.name = str(raw)  # the sidecar's source, so that `play --tracks` takes the two for a pair
+    check_outputs([tracks, sidecar_path(tracks), video, raw], force=force or _is_demos(tracks, raw, starts))
 
     summary = Summary({start.id: Sequence(scene, raw, clip.truth[:, start.id - 1], raw) for start in starts})
     overlay = Overlay()
@@ -78,11 +80,11 @@ def demo(
         print("For three targets in poor light: sketchtrack demo --scene dusk")
 
 
-def _made_from(tracks: Path, clip_name: str) -> bool:
+def _is_demos(tracks: Path, raw: Path, starts: list[Start]) -> bool:
     """Whether the files there are an earlier demo's, which may be replaced unasked."""
     with suppress(ValueError):
         info = read_info(tracks)
-        return info is not None and info.source == clip_name
+        return info is not None and same_source(info.source, raw.name) and info.starts == starts
     return False
 
 

@@ -61,7 +61,7 @@ def plot(
     ids: Ids = None,
     force: Force = False,
 ) -> None:
-    """Plot a track file's trajectories, and position and confidence against time."""
+    """Plot a track file's trajectories and confidence."""
     from sketchtrack.cli.trajectory_plot import trajectory_figure
 
     rows, info = _chosen_rows(tracks, ids), _info_if_sound(tracks)

@@ -26,7 +26,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.said:
             self.said = True
-            say("Compiling the tracker for this machine. This happens once; later runs start at once.")
+            say("Compiling for this machine. That happens once for each tracker; later runs start at once.")
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -40,15 +40,15 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):  # so that outputs are closed as they are on Ctrl-C
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    status = run_command(sys.argv[1:])
+    status = run_command()
     if any(thread.name == "sketchtrack reader" for thread in threading.enumerate()):  # a stalled LiveSource
         sys.stdout.flush()
         os._exit(status)  # a thread that leaves OpenCV while Python shuts down aborts the process
     sys.exit(status)
 
 
-def run_command(arguments: list[str]) -> int:
-    """Run one command line, and give its exit status."""
+def run_command(arguments: list[str] | None = None) -> int:
+    """Run a command line, and give its exit status. In the process's own, typer expands *.mp4 on Windows."""
     try:
         return _load()(arguments, prog_name="sketchtrack", standalone_mode=False) or 0
     except KeyboardInterrupt:

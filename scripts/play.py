@@ -5,6 +5,7 @@ import re
 import shlex
 import warnings
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from sketchtrack.cli.arguments import Boxes, Force, Fps, Seed, TrackerName, Trac
 from sketchtrack.cli.console import progress_bar, say
 from sketchtrack.cli.display import require_display
 from sketchtrack.cli.track_plan import Job, find_starts, same_source
+from sketchtrack.cli.track_run import check_job_outputs
 from sketchtrack.cli.window.autosave import Autosave
 from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.loop import run_window
@@ -24,7 +26,6 @@ from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.options import check_integer, check_number
 from sketchtrack.sequences.camera import is_live
 from sketchtrack.sequences.opening import open_source
-from sketchtrack.sequences.outputs import check_outputs
 from sketchtrack.sequences.sidecar import TrackInfo, read_info, sidecar_path
 from sketchtrack.sequences.source import Recording
 from sketchtrack.sequences.starts import Start
@@ -66,11 +67,11 @@ def play(
     choice = Choice(tracker, seed, parse_options(option))
     if earlier and choice == Choice("default", 0, {}):
         choice = Choice(earlier.tracker, earlier.seed, earlier.options)
-    job = Job(address, out, boxes=[parse_box(text) for text in box or ()], start=start)
+    job = Job(address, out, boxes=[parse_box(text) for text in box or ()], start=start, force=force)
     opened = open_source(address, fps or (earlier.fps if earlier else None))
     with opened.source as source:
         assert isinstance(source, Recording)
-        path = _output(out, tracks, [*opened.files, job.find_starts_file()], force)
+        path = _output(job, tracks, opened.files)
         if tracks:
             _check_match(tracks, rows, earlier, source)
         starts = find_starts(job, opened) if job.boxes or not tracks else []
@@ -100,15 +101,15 @@ def _report(saver: Autosave, address: str) -> None:
         print("Nothing was tracked or changed, so nothing was written.")
 
 
-def _output(out: Path | None, tracks: Path | None, inputs: list[Path | None], force: bool) -> Path:
-    if out is None:
+def _output(job: Job, tracks: Path | None, inputs: list[Path]) -> Path:
+    if (out := job.out) is None:
         base = tracks or Path("tracks.csv")
         stem = re.sub(r"-edit[0-9]+$", "", base.stem) + "-edit" if tracks else "tracks-"
         names = (base.with_name(f"{stem}{number}.csv") if tracks or number > 1 else base for number in count(1))
         out = next(name for name in names if not name.exists() and not sidecar_path(name).exists())
     if out == Path("-") or (out.exists() and not out.is_file() and not out.is_dir()):
         raise ValueError(f"`play` saves again after each change, so --out must be a file, not {out}")
-    check_outputs([out, sidecar_path(out)], [*inputs, tracks, tracks and sidecar_path(tracks)], force)
+    check_job_outputs(replace(job, out=out), [*inputs, tracks, tracks and sidecar_path(tracks)])
     return out
 
 

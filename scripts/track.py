@@ -25,6 +25,7 @@ from sketchtrack.cli.track_run import check_job_outputs, run_job
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.camera import is_live
+from sketchtrack.sequences.images import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from sketchtrack.sequences.outputs import check_outputs
 from sketchtrack.sequences.text_table import MAX_INDEX
 
@@ -35,7 +36,7 @@ app = typer.Typer()
 def track(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="SOURCE...", help="A video, folder of images, sequence folder, camera index or URL."),
+        typer.Argument(metavar="SOURCE", help="A video, folder of images, sequence folder, camera index or URL."),
     ],
     box: Boxes = None,
     starts: Annotated[
@@ -124,6 +125,8 @@ def _track_one(job: Job) -> None:
 
 
 def _track_several(template: Job, sources: list[str], folder: Path, workers: int) -> None:
+    if all(Path(source).suffix.lower() in IMAGE_SUFFIXES - TIFF_SUFFIXES for source in sources):
+        raise ValueError(f"to track through images, name their folder, {Path(sources[0]).parent}, not each of them")
     if template.boxes:
         raise ValueError("with several sources, boxes come from --starts FILE or from ground truth, not from --box")
     if template.out is None or any(map(is_live, sources)):

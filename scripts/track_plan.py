@@ -68,9 +68,8 @@ def plan_fresh(job: Job, opened: Opened) -> TrackInfo:
     starts = find_starts(job, opened)
     if not starts:
         where = f" from frame {job.start} on" if opened.truths and job.start else ""
-        raise ValueError(
-            f"{opened.source.name} has no ground truth{where} to start from; give --box x,y,w,h or --starts FILE"
-        )
+        advice = "give --box x,y,w,h or --starts FILE, or draw a box in `sketchtrack play`"
+        raise ValueError(f"{opened.source.name} has no ground truth{where} to start from; {advice}")
     return TrackInfo.of(opened.source, tracker=job.tracker, options=job.options, seed=job.seed, starts=starts)
 
 

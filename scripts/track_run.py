@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain, groupby, islice, takewhile
@@ -20,12 +20,18 @@ from sketchtrack.sequences.sidecar import TrackInfo, write_info
 from sketchtrack.sequences.source import Frame, Recording, Source
 from sketchtrack.sequences.starts import Start, read_starts
 from sketchtrack.sequences.tracks import JsonLinesWriter, TrackRow, TrackWriter
-from sketchtrack.sequences.video_writer import VideoWriter, check_video_name
+from sketchtrack.sequences.video_writer import CODECS, VideoWriter, check_video_name
 
 Progress = Callable[[int, int | None], None]  # frames done, and frames in all if known
 
+_NOT_CSV = (".json", ".jsonl", ".xml", ".xls", ".xlsx", ".ods")
 
-def check_job_outputs(job: Job, inputs: list[Path]) -> None:
+
+def check_job_outputs(job: Job, inputs: Iterable[Path | None]) -> None:
+    if job.out and job.out.suffix.lower() in CODECS:
+        raise ValueError(f"--out names the track file, which is CSV; for a video, use `track --video {job.out}`")
+    if job.out and job.out.suffix.lower() in _NOT_CSV:
+        raise ValueError(f"the track file is CSV, so call it {job.out.with_suffix('.csv')}, not {job.out}")
     if job.video:
         check_video_name(job.video)
     everything = [*job.track_files, job.video]

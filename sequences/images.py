@@ -21,8 +21,9 @@ from sketchtrack.sequences.source import (
 )
 
 MAX_IMAGE_BYTES = 2**30
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2"}
+TIFF_SUFFIXES = frozenset({".tif", ".tiff"})  # one file may hold a whole recording
+IMAGE_SUFFIXES = TIFF_SUFFIXES.union(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2"}
 )
 _AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # but upright, and without transparency
 

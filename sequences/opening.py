@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sketchtrack.options import check_number
 from sketchtrack.sequences.benchmarks import read_annotated
 from sketchtrack.sequences.camera import LiveSource, is_live
-from sketchtrack.sequences.images import ImageFiles, TiffStack, list_images
+from sketchtrack.sequences.images import TIFF_SUFFIXES, ImageFiles, TiffStack, list_images
 from sketchtrack.sequences.sequence import Sequence, open_recording
 from sketchtrack.sequences.source import Source
 
@@ -29,7 +29,7 @@ def open_source(address: str, fps: float | None = None, timeout: float = 5.0, pa
     path = Path(address)
     if not address or not path.exists():
         raise ValueError(f"{address or 'a source with no name'} does not exist")
-    if path.is_file() and path.suffix.lower() in (".tif", ".tiff"):
+    if path.is_file() and path.suffix.lower() in TIFF_SUFFIXES:
         return Opened(TiffStack(path, fps), {}, [path])
     annotated = read_annotated(path)
     if annotated is None and path.is_dir() and not list_images(path):

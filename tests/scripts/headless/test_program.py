@@ -12,6 +12,8 @@ from sketchtrack.box import Box, overlap
 from sketchtrack.cli.arguments import parse_box, parse_options
 from sketchtrack.cli.display import display_problem, require_display
 from sketchtrack.cli.draw import LOST, Overlay, target_colour
+from sketchtrack.sequences.sidecar import TrackInfo, read_info, write_info
+from sketchtrack.sequences.starts import Start
 from sketchtrack.sequences.synthetic import daylight_clip, dusk_clip
 from sketchtrack.sequences.tracks import TrackRow
 from sketchtrack.sequences.video import count_packets
@@ -86,10 +88,12 @@ def test_the_demo_loses_its_target_under_the_leaf_and_finds_it_again(run):
 def test_the_dusk_demo_keeps_three_identities_and_replaces_only_its_own_output(run, refused):
     Path("dusk.csv").write_text("mine")
     assert "--force" in refused("demo", "--scene", "dusk", "--out", ".")
-    Path("dusk.json").write_text(
-        '{"format_version": 1, "source": "built-in dusk clip", "width": 640, "height": 360, "fps": 30}'
-    )
+    starts = [Start(0, target, Box(*box)) for target, box in enumerate(dusk_clip().truth[0].round().tolist(), 1)]
+    write_info(Path("dusk.csv"), TrackInfo("dusk-raw.mp4", 640, 360, 30, starts=starts[:1]))  # a user's run on the clip
+    assert "--force" in refused("demo", "--scene", "dusk", "--out", ".")
+    write_info(Path("dusk.csv"), TrackInfo("dusk-raw.mp4", 640, 360, 30, starts=starts))
     run("demo", "--scene", "dusk", "--out", ".", "--no-window")
+    assert read_info(Path("dusk.csv")) == TrackInfo("dusk-raw.mp4", 640, 360, 30, frame_count=300, starts=starts)
     table = pd.read_csv("dusk.csv")
     scores = overlap(table[["x", "y", "w", "h"]], dusk_clip().truth.reshape(-1, 4))
     assert (scores > 0.5).mean() > 0.9 and scores[-3:].min() > 0.5

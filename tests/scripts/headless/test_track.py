@@ -121,7 +121,8 @@ def test_json_lines_are_all_that_standard_output_holds(run, footage):
         ("--box 1,2,30,30 --video out.txt", "must end in"),
         ("--box 1,2,30,30 --video {clip}/out.mp4", "not a folder"),
         ("--box 1,2,30,30 --video {clip} --force", "is an input"),
-        ("--box 1,2,30,30 --out t.json", "t.json"),
+        ("--box 1,2,30,30 --out t.json", "call it t.csv"),
+        ("--box 1,2,30,30 --out t.MP4", "--video t.MP4"),
         ("--starts none.csv", "none.csv: No such file"),
         ("--colour red", "--colour"),
     ],
@@ -163,6 +164,10 @@ def test_several_sources_match_single_runs_and_survive_a_bad_one(run, launch, fo
     for target, folder in enumerate(("a", "b")):
         run("track", footage.path, "--box", footage.box(0, target), "--force")
         assert Path(f"all/{folder}-clip.csv").read_text() == Path("tracks.csv").read_text()
+
+
+def test_images_named_one_by_one_get_advice(refused):
+    assert "name their folder, day1," in refused("track", "day1/1.png", "day1/2.png", "--box", "1,2,30,30")
 
 
 def test_several_sources_never_write_over_each_other(refused):

@@ -276,6 +276,7 @@ def test_mistakes_get_one_line(session_of, run, refused, footage):
     run("track", footage.path, "--box", footage.box(), "--frames", 3)
     assert "never replaced" in refused("play", footage.path, "--tracks", "tracks.csv", "--out", "tracks.csv", "--force")
     assert "--force" in refused("play", footage.path, "--out", "tracks.csv")
+    assert "--video" in refused("play", footage.path, "--out", "seen.mp4")
     assert "sketchtrack live" in refused("play", "rtsp://camera.invalid/a")
     assert "no frame 40" in refused("play", footage.path, "--start", 40)
     assert "outside" in refused("play", footage.path, "--box", "900,0,10,10")
