@@ -40,7 +40,7 @@ def benchmark_limits(
     """Time `track` and `export` at ten times the usual length and size."""
     check_integer("--frames", frames, 10, 100_000)
     check_integer("--rows", rows, 10, 500_000)
-    table = []
+    table: list[list[str]] = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for title, count, arguments in _cases(folder, frames, rows):
