@@ -115,6 +115,15 @@ def test_names_mean_what_they_say():
     assert [found[1] for found in follow(started("independent"), FRAMES[1:4])] == follow(alone, FRAMES[1:4])
 
 
+def test_each_kind_of_pair_teaches_its_own_metric():
+    last = [follow(started("default", pairs=pairs), FRAMES[1:])[-1] for pairs in ("near", "far", "others")]
+    for estimates in last:
+        assert_on_target(estimates, -1)
+    assert len({estimates[1].box for estimates in last}) == 3
+    with pytest.raises(ValueError, match="'odd'"):
+        create_multi(pairs="odd")
+
+
 @pytest.mark.parametrize("name", ["default", "bigl"])
 @pytest.mark.parametrize("count", [1, 700])
 def test_the_number_of_particles_is_an_option(name, count):

@@ -1,5 +1,6 @@
 """The default tracker on drawn scenes whose truth is exact, and on real ones."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -93,6 +94,17 @@ def test_a_jolt_of_the_camera_is_not_taken_for_motion():
     targets = [beetle(RED, x - pans[:, 0], 100 - pans[:, 1], 24) for x in (130, 170)]
     overlaps, _, lost = track(Clip("", GROUND, targets, pans=pans, noise=2))
     assert (overlaps > 0.6).all() and not lost.any()
+
+
+def test_the_box_keeps_its_size_when_the_camera_travels_behind_the_target():
+    clip, tracker = Clip("", GROUND, [beetle(RED, np.full(50, 160), 100)]), create_multi()
+    for number in range(clip.count):
+        zoom = cv2.getRotationMatrix2D((GROUND.shape[1] / 2, GROUND.shape[0] / 2), 0, 1.02**number)
+        clip.ground = cv2.warpAffine(GROUND, zoom, GROUND.shape[1::-1])
+        image = clip.frame(number).image
+        if number == 0:
+            tracker.add(image, clip.truth[0, 0])
+        assert overlap(tracker.update(image)[1].box, clip.truth[0, 0]) > 0.65
 
 
 def test_the_box_grows_with_its_target():

@@ -7,27 +7,31 @@ import numpy as np
 from sketchtrack.compiled import kernel
 from sketchtrack.multi.particles import resample
 
-_START = 0.1
-_LEAST = 0.015
-_AGILE = 1.2
-_AGRATE = 0.05
-_GAIN = 0.15
-_SCALE = 0.01
-_ASPECT = 0.004
-_WILD = 3.0
-_HIDDEN = 0.4
-_VSHARE = 0.3
-_STEADY = 0.08
-_COAST = 0.3
-_DRAG = 0.02
-_CAP = 0.1
-_SMALLEST = 2.0
+# Errors and noise of position are in units of √(wh). Rates are shares a frame.
+_FIRST_ERROR = 0.1  # assumed of the predictions until some have been checked
+_ERROR_RATE = 0.05
+_MOST_SURPRISE = 0.1  # caps a squared error, so that one slip does not scatter the cloud
+_MARGIN = 1.2  # noise over the usual error
+_LEAST_NOISE = 0.015
+_HIDDEN_NOISE = 0.4  # the share of the noise that a hidden target keeps
+_WILD = 3.0  # every fifth particle jumps this many times as far, for sudden turns
+_SCALE_NOISE = 0.02
+_ASPECT_NOISE = 0.008
+_VELOCITY_GAIN = 0.15
+_CONSENSUS = 0.3  # how far resampling pulls size and velocity towards the estimate
+_COURSE_RATE = 0.08
+_COAST = 0.3  # how fast a hidden target's velocity turns to its course
+_DRAG = 0.015  # and how fast that course dies away
+_SMALLEST_SIDE = 2.0
+_LEAST_REACH, _MOST_REACH = (2.2, 1.6), 4.0
 
 
 def carry(states: np.ndarray, camera: np.ndarray) -> None:
-    """Move states (n, 4 or more), in place, by the camera's similarity (2, 3)."""
+    """Move states (n, 4 or more), in place, by the camera's similarity (2, 3).
+
+    Sizes stay: to a camera that travels behind its target, the background grows and the target does not.
+    """
     states[:, :2] = states[:, :2] @ camera[:, :2].T + camera[:, 2]
-    states[:, 2:4] *= math.hypot(camera[0, 0], camera[1, 0])
 
 
 class Cloud:
@@ -37,14 +41,15 @@ class Cloud:
         self.state = np.append(state[:4], (0.0, 0.0))
         self.particles = np.tile(self.state, (count, 1))
         self.course = 0.0, 0.0  # the velocity over a longer time, to coast on while the target is hidden
+        self.reach = _LEAST_REACH  # the size of a window that holds nearly all particles, in widths and heights
         self._predicted = self.state.tolist()[:2]
-        self._surprise = _START**2, _START**2  # mean squared error of the predictions, in units of √(wh)
+        self._surprise = _FIRST_ERROR**2, _FIRST_ERROR**2  # mean squared error of the predictions, in units of √(wh)
         self._steps = 0.0
         sides = state[2:4].tolist()
         self._limits = (
             float(frame_size[0]),
             float(frame_size[1]),
-            min(_SMALLEST, *sides),
+            min(_SMALLEST_SIDE, *sides),
             max(2.0 * max(frame_size), *sides),
         )
 
@@ -55,31 +60,32 @@ class Cloud:
     def predict(self, rng: np.random.Generator, sure: float, slope: float) -> None:
         """Step on. A target that we are not `sure` of keeps its course. Height gains `slope` for each pixel down."""
         x, y, w, h, speed_x, speed_y = self.state.tolist()
-        calm = _HIDDEN + (1 - _HIDDEN) * sure
-        across, down = (calm * math.sqrt(w * h * (_AGILE**2 * error + _LEAST**2)) for error in self._surprise)
+        calm = _HIDDEN_NOISE + (1 - _HIDDEN_NOISE) * sure
+        across, down = (calm * math.sqrt(w * h * (_MARGIN**2 * error + _LEAST_NOISE**2)) for error in self._surprise)
         noise = rng.standard_normal((len(self.particles), 4))
-        gain = max(_GAIN * calm, 1 / (self._steps + 1.5))
-        deviations = across, down, _SCALE * sure, _ASPECT * sure
-        scatter(self.particles, noise, deviations, gain, self.course, _COAST * (1 - sure), slope, self._limits, _WILD)
+        gain = max(_VELOCITY_GAIN * calm, 1 / (self._steps + 1.5))
+        plain = sure**3  # a partly hidden target says little about its size
+        deviations = across, down, _SCALE_NOISE * plain, _ASPECT_NOISE * plain
+        scatter(self.particles, noise, deviations, gain, self.course, _COAST * (1 - sure), slope, self._limits)
         self._predicted = self.state[0], self.state[1] = [x + speed_x, y + speed_y]
-        # How many of its own widths and heights a window needs to hold nearly all particles.
-        self.reach = min(max(1.3 + 3.5 * _WILD * across / w, 2.2), 4), min(max(1.2 + 3.5 * _WILD * down / h, 1.6), 4)
+        self.reach = (
+            min(max(1.3 + 3.5 * _WILD * across / w, _LEAST_REACH[0]), _MOST_REACH),
+            min(max(1.2 + 3.5 * _WILD * down / h, _LEAST_REACH[1]), _MOST_REACH),
+        )
 
     def weigh(self, weights: np.ndarray, rng: np.random.Generator) -> None:
         self.state = heaviest_cluster(self.particles, weights)
-        self.particles = survivors(self.particles, resample(weights, rng.random()), self.state, _VSHARE)
+        self.particles = survivors(self.particles, resample(weights, rng.random()), self.state)
 
     def adapt(self, sure: float) -> None:
         """Learn from the last step how the target moves."""
         x, y, w, h, *velocity = self.state.tolist()
         self._steps += sure
-        rate, (across, down) = sure * max(_AGRATE, 1 / (self._steps + 2)), self._surprise
-        off_x, off_y = (
-            min((x - self._predicted[0]) ** 2 / (w * h), _CAP),
-            min((y - self._predicted[1]) ** 2 / (w * h), _CAP),
-        )
+        rate, (across, down) = sure * max(_ERROR_RATE, 1 / (self._steps + 2)), self._surprise
+        off_x = min((x - self._predicted[0]) ** 2 / (w * h), _MOST_SURPRISE)
+        off_y = min((y - self._predicted[1]) ** 2 / (w * h), _MOST_SURPRISE)
         self._surprise = across + rate * (off_x - across), down + rate * (off_y - down)
-        rate, kept = sure * sure * max(_STEADY, 2 / (self._steps + 2)), 1 - _DRAG * (1 - sure)
+        rate, kept = sure * sure * max(_COURSE_RATE, 2 / (self._steps + 2)), 1 - _DRAG * (1 - sure)
         across, down = self.course
         self.course = kept * (across + rate * (velocity[0] - across)), kept * (down + rate * (velocity[1] - down))
 
@@ -94,7 +100,6 @@ def scatter(
     pull: float,
     slope: float,
     limits: tuple[float, ...],
-    wild: float,
 ) -> None:
     """Move each particle by its velocity and its noise, of which the velocity takes up `gain`.
 
@@ -102,7 +107,7 @@ def scatter(
     """
     for i in range(len(particles)):
         for axis in range(2):
-            jump = noise[i, axis] * deviations[axis] * (wild if i % 5 == 4 else 1.0)
+            jump = noise[i, axis] * deviations[axis] * (_WILD if i % 5 == 4 else 1.0)
             velocity = particles[i, 4 + axis] + pull * (course[axis] - particles[i, 4 + axis])
             side = particles[i, 2 + axis]
             particles[i, axis] = min(max(particles[i, axis] + velocity + jump, -side), limits[axis] + side)
@@ -113,12 +118,12 @@ def scatter(
 
 
 @kernel
-def survivors(particles: np.ndarray, chosen: np.ndarray, state: np.ndarray, pull: float) -> np.ndarray:
+def survivors(particles: np.ndarray, chosen: np.ndarray, state: np.ndarray) -> np.ndarray:
     """The chosen particles, their size and velocity pulled towards the state's: few cannot cover six dimensions."""
     out = np.empty((len(chosen), 6))
     for i in range(len(chosen)):
         for k in range(6):
-            out[i, k] = particles[chosen[i], k] + (pull * (state[k] - particles[chosen[i], k]) if k > 1 else 0.0)
+            out[i, k] = particles[chosen[i], k] + (_CONSENSUS * (state[k] - particles[chosen[i], k]) if k > 1 else 0.0)
     return out
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.compiled import kernel
 
-_OPAQUE = 0.3
-_EXPLAIN = 0.5
-_SLOPE = 1.0
+_PLAUSIBLE = 0.1  # less sure than this, a target is probably not in its box
+_LEAST_OPACITY = 0.3  # of a target in front that we are not sure of
+_BEHIND_SHARE = 0.5  # of the foreground under its box that a target behind accounts for
 
 
 class Crowd(NamedTuple):
@@ -21,8 +22,24 @@ class Crowd(NamedTuple):
 
     def opacities(self) -> np.ndarray:
         """How much each other (2, n) hides what is under its box, and how much it accounts for foreground there."""
-        hides = np.minimum(_OPAQUE + self.sure, 1) * self.in_front
-        return np.array([hides, np.maximum(hides, _EXPLAIN * self.sure)])
+        hides = np.minimum(_LEAST_OPACITY + self.sure, 1) * self.in_front
+        return np.array([hides, np.maximum(hides, _BEHIND_SHARE * self.sure)])
+
+    def mingling(self, state: np.ndarray) -> float:
+        """The greatest overlap of this state's box with that of another target that may be there."""
+        return _greatest_overlap(state, self.states, np.minimum(self.sure / _PLAUSIBLE, 1))
+
+
+@kernel
+def _greatest_overlap(state: np.ndarray, others: np.ndarray, weights: np.ndarray) -> float:
+    greatest = 0.0
+    for i in range(len(others)):
+        shared = 1.0
+        for axis in range(2):
+            own, other = state[2 + axis], others[i, 2 + axis]
+            shared *= max(min((own + other) / 2 - abs(state[axis] - others[i, axis]), own, other), 0.0)
+        greatest = max(greatest, weights[i] * shared / (state[2] * state[3] + others[i, 2] * others[i, 3] - shared))
+    return greatest
 
 
 class Perspective:
@@ -37,4 +54,4 @@ class Perspective:
         if len(self._given) >= 3:
             (rows, both), (_, heights) = np.cov(np.array(self._given).T) + 1e-9 * np.eye(2)
             explained = both * both / (rows * heights)
-            self.slope = float(_SLOPE * np.clip(both / rows, 0, 2) * explained)
+            self.slope = float(np.clip(both / rows, 0, 2) * explained)

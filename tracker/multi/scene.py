@@ -13,17 +13,14 @@ from sketchtrack.frames import Pixels
 from sketchtrack.multi.camera import Camera
 
 _AREA = 320 * 240
-_LIGHT_STEP = 10  # light is measured on every sixth pixel
-_LIGHT_BLUR = 3.0
-_RATE = 0.03
-_MOVING_RATE = 0.2
-_MOVING_KEEP = 0.8
-_UNKNOWN = 0.2
-_FLOOR = 0.06
-_THRESH = 4.0
-_FGRATE = 0.2
-_CAMERA = 1
-_LIGHT = 1
+_LIGHT_STEP = 10  # light is measured on every tenth row and column
+_LIGHT_BLUR = 3.0  # in those steps
+_STILL_RATE, _MOVING_RATE = 0.03, 0.1  # of learning the background; parallax and warping soon spoil a moving one
+_MOVING_KEEP = 0.9  # while the camera moves, the background under a target is forgotten
+_FOREGROUND_PACE = 0.2  # foreground is learned at this share of the rate
+_UNKNOWN = 0.2  # the foreground score where the background has not been seen
+_LEAST_DEVIATION = 0.06  # of a background pixel, as a share of the frame's mean level
+_THRESHOLD = 4.0  # the squared departure, in variances, at which a pixel scores 0
 
 
 def thumbnail(pixels: Pixels) -> np.ndarray:
@@ -55,19 +52,19 @@ class Scene:
         covered = np.zeros(image.shape[1:], np.uint8)
         for box in boxes:
             covered[self._region(box, 1.2)] = 1
-        rate, keep = (_MOVING_RATE, _MOVING_KEEP) if self._moving else (_RATE, 1.0)
-        learn_background(self.image, covered, self.foreground, rate, keep, _FGRATE, self._background)
+        rate, keep = (_MOVING_RATE, _MOVING_KEEP) if self._moving else (_STILL_RATE, 1.0)
+        learn_background(self.image, covered, self.foreground, rate, keep, self._background)
 
         last_level = self.level
         self.image, self.level = image, float(image[:, ::4, ::4].mean()) + 1
-        motion = self._camera.follow(self._grey(), covered) if _CAMERA else None
+        motion = self._camera.follow(self._grey(), covered)
         self._moving = motion is not None
         if motion is not None:
             for plane in self._background:
                 plane[:] = cv2.warpAffine(plane, motion, plane.shape[::-1], borderMode=cv2.BORDER_CONSTANT)
         self._light = self._change_of_light(covered, self.level / last_level)
         light = cv2.resize(self._light, covered.shape[::-1])
-        find_foreground(image, light, (_FLOOR * self.level) ** 2, _THRESH, _UNKNOWN, self._background, self.foreground)
+        find_foreground(image, light, (_LEAST_DEVIATION * self.level) ** 2, self._background, self.foreground)
         if motion is None:
             return None
         motion[:, 2] += 0.5 - motion[:, :2] @ (0.5, 0.5)  # OpenCV counts from pixel centres
@@ -101,8 +98,8 @@ class Scene:
         background = self._background[:, ::step, ::step]
         before, now = background[:3].sum(0) + 3, self.image[:, ::step, ::step].sum(0) + 3
         usable = (background[4] > 0.5) & (covered[::step, ::step] == 0)
-        if usable.sum() < 20 or not _LIGHT:
-            return np.full((1, 1), overall if _LIGHT else 1, np.float32)
+        if usable.sum() < 20:
+            return np.full((1, 1), overall, np.float32)
         ratio = np.log(now / before)
         light = middle = np.median(ratio[usable])
         for tolerance in (0.3, 0.1):  # moving things and shadows disagree with their neighbours, and drop out
@@ -114,16 +111,10 @@ class Scene:
 
 @kernel
 def learn_background(
-    image: np.ndarray,
-    covered: np.ndarray,
-    foreground: np.ndarray,
-    rate: float,
-    keep: float,
-    slow: float,
-    background: np.ndarray,
+    image: np.ndarray, covered: np.ndarray, foreground: np.ndarray, rate: float, keep: float, background: np.ndarray
 ) -> None:
     """Running mean and variance of each uncovered pixel. Foreground is learned slowly, so that passers-by fade."""
-    one, least, kept, slowly = np.float32(1), np.float32(rate), np.float32(keep), np.float32(slow)
+    one, least, kept, slowly = np.float32(1), np.float32(rate), np.float32(keep), np.float32(_FOREGROUND_PACE)
     for row in range(image.shape[1]):
         for column in range(image.shape[2]):
             seen = background[4, row, column]
@@ -146,16 +137,10 @@ def learn_background(
 
 @kernel
 def find_foreground(
-    image: np.ndarray,
-    light: np.ndarray,
-    floor: float,
-    threshold: float,
-    unknown: float,
-    background: np.ndarray,
-    out: np.ndarray,
+    image: np.ndarray, light: np.ndarray, floor: float, background: np.ndarray, out: np.ndarray
 ) -> None:
     """Relight the background, and score each pixel's departure from it in -1..1."""
-    least, limit, neutral = np.float32(floor), np.float32(threshold), np.float32(unknown)
+    least, limit, neutral = np.float32(floor), np.float32(_THRESHOLD), np.float32(_UNKNOWN)
     for row in range(image.shape[1]):
         for column in range(image.shape[2]):
             gap = np.float32(0)

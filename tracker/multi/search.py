@@ -8,14 +8,15 @@ from sketchtrack.multi.cloud import Cloud, carry
 from sketchtrack.multi.likelihood import Finding, Likelihood, Moment
 from sketchtrack.multi.silhouette import contrast
 
-_LEAD = 0.5
-_TAKE = 0.62
-_ROAM = 0.02
-_NEAREST = 0.4
-_PLACES = 200
-_BLOCKS = 16
-_EVERY = 2
-_TAIL = 0.0
+_LEAST_FIT = 0.62  # a scout gains lead by its fit above this
+_WINNING_LEAD = 0.5  # which takes at least three frames to gain
+_LONGEST_TRIAL = 15  # frames, as are the next three
+_PERIOD = 2
+_COLD_AFTER = 60
+_LONGEST_COURSE = 30
+_FIRST_SPREAD, _SPREAD_GROWTH = 0.4, 0.02  # of the places tried, in units of √(wh), and its growth a frame
+_PLACES = 200  # drawn for each try
+_BLOCKS = 16  # across the window in which they are drawn
 
 
 class Search:
@@ -42,7 +43,11 @@ class Search:
         """Search for one frame. Returns the scout once it has beaten what the target's own cloud has `held`."""
         self.missing += 1
         # Most tries fail, so they are spaced out, more so once the trail is cold.
-        due = doubtful and self.missing > 2 and self.missing % (_EVERY if self.missing < 60 else 2 * _EVERY) == 0
+        due = (
+            doubtful
+            and self.missing > 2
+            and self.missing % (_PERIOD if self.missing < _COLD_AFTER else 2 * _PERIOD) == 0
+        )
         if not (self._scout or due):
             return None
         # A scout may not take what another target holds, whichever is nearer the camera.
@@ -59,11 +64,11 @@ class Search:
         if self._age:
             scout.adapt(1.0)
         self._age += 1
-        lead = found.seen * (found.fit - _TAKE) - held.seen * max(held.fit - _TAKE, 0)
-        self._lead += min(lead, _LEAD / 2.5)
-        if self._lead <= 0 or lead < -0.05 or found.seen < 0.5 or self._age > 15:
+        lead = found.seen * (found.fit - _LEAST_FIT) - held.seen * max(held.fit - _LEAST_FIT, 0)
+        self._lead += min(lead, _WINNING_LEAD / 2.5)
+        if self._lead <= 0 or lead < -0.05 or found.seen < 0.5 or self._age > _LONGEST_TRIAL:
             self._scout = None
-        elif self._lead > _LEAD:
+        elif self._lead > _WINNING_LEAD:
             self._scout = None
             return scout, found
         return None
@@ -73,9 +78,10 @@ class Search:
         rng, frame_size = moment.rng, moment.scene.size
         _, y, w, h = self._last[:4].tolist()
         size, centre = math.sqrt(w * h), self._last[:4].copy()
-        centre[:2] = (centre[:2] + np.multiply(self._course, 0.7 * min(self.missing, 30))).clip(0, frame_size)
-        spread = _NEAREST * size + self.missing * (_ROAM * size + 0.5 * math.hypot(*self._course))
-        spread = min(spread * (3 if rng.random() < _TAIL else 1), max(frame_size) / 3) * rng.uniform(0.3, 1)
+        frames_on_course = rng.uniform(0, min(self.missing, _LONGEST_COURSE))  # it may have stopped or turned
+        centre[:2] = (centre[:2] + np.multiply(self._course, frames_on_course)).clip(0, frame_size)
+        spread = _FIRST_SPREAD * size + self.missing * (_SPREAD_GROWTH * size + 0.5 * math.hypot(*self._course))
+        spread = min(spread, max(frame_size) / 3) * rng.uniform(0.3, 1)
         reach = 4 * spread / w + 1.4, 4 * spread / h + 1.2
         sight = likelihood.look(moment, centre, reach, (_BLOCKS / reach[0], _BLOCKS / reach[1]))
         states = np.tile(centre, (_PLACES, 1))

@@ -4,13 +4,10 @@ import numpy as np
 
 from sketchtrack.compiled import kernel
 
-_LEVELS = 12
-_HRATE = 0.08
-_COREW = 0.6
-_COREH = 0.9
-_RINGW = 1.4
-_RINGH = 1.2
-_RING = 0.7
+_LEVELS = 12  # bins for each of blue, green and red
+_RATE = 0.08
+_CORE, _RING = (0.6, 0.9), (1.4, 1.2)  # in the box's widths and heights
+_RING_WEIGHT = 0.7
 
 
 class Palette:
@@ -24,7 +21,7 @@ class Palette:
     def learn(self, bins: np.ndarray, state: np.ndarray, weights: np.ndarray, trust: float) -> None:
         self._lessons += 1
         counts = count_colours(bins, state, weights)
-        self._counts += trust * max(1 / self._lessons, _HRATE) * (counts - self._counts)
+        self._counts += trust * max(1 / self._lessons, _RATE) * (counts - self._counts)
         own, around = self._counts
         self.odds = (own - around) / (own + around + 1e-3)
 
@@ -65,8 +62,8 @@ def count_colours(bins: np.ndarray, state: np.ndarray, weights: np.ndarray) -> n
 
 def contrast(evidence: np.ndarray, states: np.ndarray) -> np.ndarray:
     """For each state, the mean evidence in the middle of its box, less part of the mean in a ring round it."""
-    area = _RINGW * _RINGH
-    boxes = (_COREW, _COREH, 1.0), (1.0, 1.0, _RING / (area - 1)), (_RINGW, _RINGH, -_RING * area / (area - 1))
+    area = _RING[0] * _RING[1]
+    boxes = (*_CORE, 1.0), (1.0, 1.0, _RING_WEIGHT / (area - 1)), (*_RING, -_RING_WEIGHT * area / (area - 1))
     return box_means(evidence, states, boxes)
 
 

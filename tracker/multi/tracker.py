@@ -9,6 +9,7 @@ from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.multi.crowd import Crowd, Perspective
 from sketchtrack.multi.likelihood import Moment
+from sketchtrack.multi.pairs import PAIRS
 from sketchtrack.multi.roster import Roster
 from sketchtrack.multi.scene import Scene, thumbnail
 from sketchtrack.multi.target import Target
@@ -20,10 +21,12 @@ from sketchtrack.protocols import Estimate
 class ParticleSettings:
     particles: int = 128
     metric: str = "bigl"  # or "euclidean"
+    pairs: str = "near"  # what the metric learns to tell the target from: one of PAIRS
 
     def __post_init__(self) -> None:
         check_integer("particles", self.particles, 1, MAX_PARTICLES)
         check_choice("metric", self.metric, ("bigl", "euclidean"))
+        check_choice("pairs", self.pairs, PAIRS)
 
 
 class ParticleTracker(Roster[Target]):
@@ -35,7 +38,7 @@ class ParticleTracker(Roster[Target]):
         self._perspective = Perspective()
 
     def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> Target:
-        pairs = "near" if self._settings.metric == "bigl" else None
+        pairs = self._settings.pairs if self._settings.metric == "bigl" else None
         return Target(self._given(pixels, box, None), box, self._settings.particles, pairs)
 
     def _correct(self, state: Target, frame: np.ndarray, pixels: Pixels, box: Box) -> None:

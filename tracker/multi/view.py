@@ -10,11 +10,11 @@ from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.lanes import LANES, load, store
 
-_BLOCKS = 64
+_BLOCKS = 64  # in a box
 _GREY, _COLOUR, _SLOPE, _EDGE, _GRAIN = 1.4, 1.5, 0.8, 1.0, 0.8  # the channels' weights
 _FAINT = 0.1  # gradients well above this all count alike
-_FINE = 0.4
-_BODY = 0.9
+_FINE = 0.4  # a window that shrinks the frame below this is sampled twice as densely
+_BODY = 0.9  # the share of its width over which a box hides others
 
 
 def block_grid(width: float, height: float) -> tuple[int, int]:
@@ -52,9 +52,7 @@ class View:
             stacked = planes.reshape(-1, planes.shape[2])
             planes = cv2.resize(stacked, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).reshape(3, 2 * rows, -1)
         planes *= 1 / brightness
-        self.colours, self.blocks = describe(
-            planes, np.array([_GREY, _COLOUR, _SLOPE, _EDGE, _GRAIN, _FAINT], np.float32)
-        )
+        self.colours, self.blocks = describe(planes)
 
     def local(self, states: np.ndarray) -> np.ndarray:
         return _localised(states, *self._placement)
@@ -62,7 +60,7 @@ class View:
     def free_of(self, others: np.ndarray, opacities: np.ndarray) -> np.ndarray:
         """For each row of opacities, a map of the share that lies in the frame and is not covered by the others."""
         _, rows, columns = self.colours.shape
-        return uncovered(rows, columns, self._frame, self.local(others), opacities, _BODY)
+        return uncovered(rows, columns, self._frame, self.local(others), opacities)
 
     def cut(self, image: np.ndarray, zoom: tuple[float, float]) -> np.ndarray:
         """The window's part of an image that has `zoom` pixels for each of the frame's."""
@@ -102,14 +100,13 @@ def _pooled(planes: np.ndarray) -> np.ndarray:
         for row in range(rows // 2):
             upper, lower = planes[plane, 2 * row], planes[plane, 2 * row + 1]
             for i in range(columns // 2):
-                out[plane, row, i] = (upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]) * np.float32(
-                    0.25
-                )
+                four = upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]
+                out[plane, row, i] = four * np.float32(0.25)
     return out
 
 
 @kernel
-def describe(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def describe(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From B, G and R planes, the cells' colours, and the channels of the block that starts at each cell.
 
     The channels are brightness, two opponent colours, the gradient, its strength, and its direction as a doubled
@@ -122,7 +119,7 @@ def describe(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
             level = (planes[0, row, i] + planes[1, row, i] + planes[2, row, i]) * np.float32(1 / 3)
             grey[row, i] = np.sqrt(level + np.float32(0.05))
     edges = np.zeros((5, rows, columns), np.float32)
-    slope, edge, grain, faint = weights[2], weights[3], weights[4], weights[5]
+    slope, edge, grain, faint = np.float32(_SLOPE), np.float32(_EDGE), np.float32(_GRAIN), np.float32(_FAINT)
     for row in range(1, rows - 1):
         for i in range(columns - 2):
             across, down = grey[row, i + 2] - grey[row, i], grey[row + 1, i + 1] - grey[row - 1, i + 1]
@@ -143,8 +140,8 @@ def describe(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
         for i in range(columns):
             blue, green, red = colours[0, row, i], colours[1, row, i], colours[2, row, i]
             level = (blue + green + red) * np.float32(1 / 3)
-            gain = weights[1] / (level + np.float32(0.5))
-            cells[row, i, 0] = weights[0] * np.sqrt(level + np.float32(0.05))
+            gain = np.float32(_COLOUR) / (level + np.float32(0.5))
+            cells[row, i, 0] = np.float32(_GREY) * np.sqrt(level + np.float32(0.05))
             cells[row, i, 1], cells[row, i, 2] = gain * (red - green), gain * (blue - (red + green) * np.float32(0.5))
             for channel in range(5):
                 cells[row, i, 3 + channel] = edges[channel, row, i]
@@ -158,7 +155,7 @@ def describe(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @kernel
 def uncovered(
-    rows: int, columns: int, frame: tuple[float, ...], others: np.ndarray, opacities: np.ndarray, body: float
+    rows: int, columns: int, frame: tuple[float, ...], others: np.ndarray, opacities: np.ndarray
 ) -> np.ndarray:
     """1 between the frame's left, top, right and bottom, times 1 − opacity under each other, whose edges are soft."""
     out = np.empty((len(opacities), rows, columns), np.float32)
@@ -172,7 +169,7 @@ def uncovered(
             x, y, w, h = others[i, 0], others[i, 1], others[i, 2], others[i, 3]
             if opacities[layer, i] > 0 and -w < x < columns + w and -h < y < rows + h:
                 for column in range(columns):
-                    across[column] = min(max((body / 2 - abs(column + 0.5 - x) / w) * 5 + 0.5, 0.0), 1.0)
+                    across[column] = min(max((_BODY / 2 - abs(column + 0.5 - x) / w) * 5 + 0.5, 0.0), 1.0)
                 for row in range(rows):
                     down = opacities[layer, i] * min(max((0.5 - abs(row + 0.5 - y) / h) * 10 + 0.5, 0.0), 1.0)
                     for column in range(columns):
