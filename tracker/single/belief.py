@@ -1,25 +1,39 @@
 """How sure the tracker is, from the evidence of the last few frames."""
 
 import math
+from typing import NamedTuple
 
 _GIVEN = 5.0  # the log-odds of a box that a person gave
-_TRUSTED, _DOUBTED, _LOST = 0.5, 0.0, -1.0
+_TRUSTED, _DOUBTED, _LOST, _GONE = 1.0, 0.3, -1.5, -3.0
+_BREAK = 0.6  # a steadiness below this marks a cover or a cut, not a change of look
 _HASTE = 0.5  # the newest frame's share
+
+
+class Evidence(NamedTuple):
+    """What one sighting says."""
+
+    log_odds: float  # of being the target
+    score: float  # by the filter as it stood when the target was last held
+    steadiness: float  # that score, as a share of the target's usual one
 
 
 class Belief:
     """The log-odds of being on the target. No level depends on the video, so confidence means the same on all."""
 
     def __init__(self) -> None:
-        self.log_odds = self._evidence = _GIVEN
+        self.log_odds = self._lowest = self._highest = _GIVEN
+        self._steady = True
 
-    def observe(self, evidence: float) -> None:
-        self._evidence = evidence
-        self.log_odds += _HASTE * (evidence - self.log_odds)
+    def observe(self, evidence: Evidence) -> None:
+        self._move_to(self.log_odds + _HASTE * (evidence.log_odds - self.log_odds), evidence)
 
-    def restart(self, evidence: float) -> None:
+    def restart(self, evidence: Evidence) -> None:
         """For a sighting elsewhere, of which the past says nothing. One frame is not enough to be very sure."""
-        self.log_odds, self._evidence = min(evidence, _TRUSTED), evidence
+        self._move_to(min(evidence.log_odds, _TRUSTED), evidence)
+
+    def _move_to(self, log_odds: float, latest: Evidence) -> None:
+        self.log_odds, self._steady = log_odds, latest.steadiness >= _BREAK
+        self._lowest, self._highest = sorted((log_odds, latest.log_odds))
 
     @property
     def confidence(self) -> float:
@@ -27,12 +41,24 @@ class Belief:
 
     @property
     def trusted(self) -> bool:
-        return min(self.log_odds, self._evidence) >= _TRUSTED
+        """Sure enough for the long-term memory to learn."""
+        return self._lowest >= _TRUSTED
+
+    @property
+    def held(self) -> bool:
+        """Followed without a break, though it may no longer look as it did."""
+        return self.trusted or (self._steady and self._lowest >= _LOST)
 
     @property
     def doubted(self) -> bool:
-        return max(self.log_odds, self._evidence) < _DOUBTED
+        """Unsure enough to search."""
+        return self._highest < _DOUBTED
 
     @property
     def lost(self) -> bool:
         return self.log_odds < _LOST
+
+    @property
+    def gone(self) -> bool:
+        """So clearly lost that there is nothing in the box to fit."""
+        return self.log_odds < _GONE

@@ -27,4 +27,4 @@ def _pictures(centres: np.ndarray) -> np.ndarray:
     """Each part of a descriptor as a 4 x 4 square of its channels, with zero as mid grey."""
     count, rows, columns, _ = centres.shape
     squares = centres.reshape(count, rows, columns, 4, 4).transpose(0, 1, 3, 2, 4).reshape(count, 4 * rows, 4 * columns)
-    return (127.5 + 127 * squares / max(np.abs(squares).max(), 1e-6)).astype(np.uint8)
+    return (127.5 + 127 * squares / np.abs(squares).max((1, 2), keepdims=True, initial=1e-6)).astype(np.uint8)

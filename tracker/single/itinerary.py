@@ -11,6 +11,7 @@ from sketchtrack.single.colour import ColourModel
 from sketchtrack.single.lens import Lens
 from sketchtrack.single.pose import Pose
 
+_REVISIT_EVERY, _LEAD_EVERY = 8, 3  # looks
 _SCALES = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
 _TURNS = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)
 _MOST_TILES = 100  # along a side
@@ -19,7 +20,7 @@ _COLOUR_LEADS = 6  # places tried from one glance
 
 
 class Itinerary:
-    """Takes turns between where the target was last trusted, places of its colour, and a sweep of the frame."""
+    """Takes turns between where the target was last held, places of its colour, and a sweep of the frame."""
 
     def __init__(self, lens: Lens) -> None:
         self._lens = lens
@@ -27,14 +28,15 @@ class Itinerary:
 
     def restart(self) -> None:
         self._looks = self._sweeps = self._glances = 0
+        self._growth = 0.0
         self._tiles: list[list[float]] = []
         self._leads: list[Pose] = []
 
     def next(self, pixels: Pixels, last: Pose, colours: ColourModel) -> Pose:
         self._looks += 1
-        if self._looks % 4 == 1:
-            return last.reshaped(0.0, 0.0, _TURNS[self._looks // 4 % len(_TURNS)])
-        if self._looks % 4 == 3:
+        if self._looks % _REVISIT_EVERY == 1:
+            return last.reshaped(0.0, 0.0, _TURNS[self._looks // _REVISIT_EVERY % len(_TURNS)])
+        if self._looks % _LEAD_EVERY == 2:
             self._leads = self._leads or self._glance(pixels, last, colours)
             return self._leads.pop()
         return self.next_tile(pixels, last)

@@ -59,6 +59,11 @@ class Lens:
         _subtract(cells.reshape(-1, LANES), view.mean)
         return cells
 
+    def middle(self, view: View) -> np.ndarray:
+        """The cells of a closeup at the view's own pose."""
+        top, left = (count // 2 for count in self.shifts_shape)
+        return view.cells[top:-top, left:-left]
+
     def pose_at(self, view: View, shift: np.ndarray) -> Pose:
         """The pose at a shift, in cells, from the middle of a view."""
         x, y = shift.tolist()

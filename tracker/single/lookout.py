@@ -6,27 +6,31 @@ import numpy as np
 
 from sketchtrack.frames import Pixels
 from sketchtrack.single.belief import Belief
+from sketchtrack.single.blob import Aligner
 from sketchtrack.single.itinerary import Itinerary
 from sketchtrack.single.lens import Lens
 from sketchtrack.single.memory import Memory, Sighting
+from sketchtrack.single.pace import Pace
 from sketchtrack.single.pose import Pose
 from sketchtrack.single.proposal import propose
 
 _CANDIDATES = 3
-_LONG_TERM_SHARE = 0.5
 # In log-odds: what a find must reach, and by how much it must beat the present box and the best known look-alike.
-_FOUND, _LEAD, _LEAD_OVER_RIVAL = 0.3, 2.0, 0.5
-_DISTANCE_COST = 0.5  # for each factor of e past where the target could have got to
-_PACE = 0.2  # target sizes a frame
+_FOUND, _LEAD, _LEAD_OVER_RIVAL = 0.0, 2.0, 0.5
+_DISTANCE_COST = 1.5  # for each factor of e past where the target could have got to
+_SPEED = 0.2  # target sizes a frame
+_FLICK_FRAMES = 4  # for so long, a long target may just have turned where it is
 _SCOUT_EVERY = 12  # frames
 _RIVAL_FLOOR, _RIVAL_FADE, _RIVAL_GAP = -3.0, 0.05, 1.5
 
 
 class Lookout:
-    def __init__(self, lens: Lens, memory: Memory, pose: Pose) -> None:
+    def __init__(self, lens: Lens, memory: Memory, pixels: Pixels, given: Pose, burst_looks: int) -> None:
         self._lens, self._memory = lens, memory
-        self._search, self._patrol = Itinerary(lens), Itinerary(lens)
-        self._last_trusted = pose
+        self._search, self._patrol, self._pace = Itinerary(lens), Itinerary(lens), Pace(burst_looks)
+        self._aligner = Aligner(pixels, given, memory.colours)
+        self._anywhere = np.ones(lens.shifts_shape, np.float32)
+        self._last_held = given
         self._frames = self._doubted = 0
         self._rival = _RIVAL_FLOOR
 
@@ -38,38 +42,52 @@ class Lookout:
             followed = found
         elif belief.trusted and self._frames % _SCOUT_EVERY == 3:
             self._scout(pixels, followed.pose, belief)
-        if belief.trusted:
-            self._last_trusted, self._doubted = followed.pose, 0
+        if belief.held:
+            self._last_held = followed.pose
+        if belief.trusted and self._doubted:
+            self._doubted = 0
             self._search.restart()
+            self._pace.restart()
         return followed
 
     def _find(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting | None:
-        """At most two looks a frame, so that the frame time stays bounded."""
         self._doubted += 1
-        needed = max(_FOUND, followed.evidence + _LEAD, self._rival + _LEAD_OVER_RIVAL)
-        for _ in range(self._frames % 2 + belief.lost):
-            found = self._look(pixels, self._search.next(pixels, self._last_trusted, self._memory.colours))
-            too_far = max(self._last_trusted.distance(found.pose) / (1 + _PACE * self._doubted), 1)
-            if found.evidence - _DISTANCE_COST * math.log(too_far) > needed:
+        needed = max(_FOUND, followed.evidence.log_odds + _LEAD, self._rival + _LEAD_OVER_RIVAL)
+        for place in self._places(pixels, followed.pose, belief):
+            found = self._look(pixels, place)
+            too_far = max(self._last_held.distance(found.pose) / (1 + _SPEED * self._doubted), 1)
+            if found.evidence.log_odds - _DISTANCE_COST * math.log(too_far) > needed:
                 return found
         return None
+
+    def _places(self, pixels: Pixels, followed: Pose, belief: Belief) -> list[Pose]:
+        if self._pace.sees_a_cut(pixels):
+            self._search.restart()
+            self._pace.restart()
+        looks, places = self._pace.looks(belief), []
+        if self._doubted <= _FLICK_FRAMES:
+            places = self._aligner.turned(pixels, self._last_held.at(followed.x, followed.y))
+        while len(places) < looks:
+            place = self._search.next(pixels, self._last_held, self._memory.colours)
+            turned = self._aligner.turned(pixels, place)
+            places.append(turned[self._doubted % 2] if turned else place)
+        return places
 
     def _scout(self, pixels: Pixels, target: Pose, belief: Belief) -> None:
         """Whatever is seen while the target is elsewhere is not the target, however like it."""
         other = self._look(pixels, self._patrol.next_tile(pixels, target), target)
         self._rival -= _RIVAL_FADE
-        if other.evidence > _RIVAL_FLOOR and target.distance(other.pose) >= 1:
-            self._rival = max(self._rival, min(other.evidence, belief.log_odds - _RIVAL_GAP))
+        if other.evidence.log_odds > _RIVAL_FLOOR and target.distance(other.pose) >= 1:
+            self._rival = max(self._rival, min(other.evidence.log_odds, belief.log_odds - _RIVAL_GAP))
             self._memory.judge.reject(other.view, other.shift)
 
     def _look(self, pixels: Pixels, where: Pose, avoid: Pose | None = None) -> Sighting:
         lens, memory = self._lens, self._memory
         view = lens.view(pixels, where)
-        weights = memory.blended(_LONG_TERM_SHARE)
-        candidates = propose(view, weights, memory.colours, np.ones(lens.shifts_shape, np.float32), _CANDIDATES)
+        candidates = propose(view, memory.weights_to_search(), memory.colours, self._anywhere, _CANDIDATES)
         if avoid:
             candidates[[avoid.distance(lens.pose_at(view, shift)) < 1 for shift in candidates[:, :2]], 2] = 0
         shift = memory.judge.choose(view, candidates)
         pose = lens.pose_at(view, shift)
-        evidence = memory.evidence(view, shift, lens.closeups(pixels, [pose], view)[0])
+        evidence = memory.weigh(view, shift, lens.closeups(pixels, [pose], view)[0])
         return Sighting(view, candidates[:, :2], shift, pose, evidence)

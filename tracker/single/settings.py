@@ -17,6 +17,7 @@ class Settings:
     window_cells: int = 40  # the side of the searched window, of which the target spans about 2/9
     learn_every: int = 2  # frames
     reshape_every: int = 1
+    burst_looks: int = 6  # the most windows searched in one frame
 
     def __post_init__(self) -> None:
         check_choice("learner", self.learner, ("lego", "pola", "euclidean"))
@@ -28,7 +29,8 @@ class Settings:
         check_choice("window_cells", self.window_cells, range(24, 65, 2))
         check_integer("learn_every", self.learn_every, 1, 10)
         check_integer("reshape_every", self.reshape_every, 1, 10)
+        check_integer("burst_looks", self.burst_looks, 2, 100)
 
 
 DEFAULT = Settings()
-FAST = Settings(window_cells=28, learn_every=4, reshape_every=2)
+FAST = Settings(window_cells=28, learn_every=4, reshape_every=2, burst_looks=4)

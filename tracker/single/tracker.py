@@ -15,16 +15,16 @@ from sketchtrack.single.proposal import Proposer
 from sketchtrack.single.settings import Settings
 from sketchtrack.single.shape import Shaper
 
-_RATE = 0.02  # the share of the short-term model that each frame replaces
-_LOST_SLOWDOWN = 4  # it still learns while lost, or a target that changes fast would be dropped for good
+_RATE = 0.03  # the share of the short-term model that each frame replaces
+_GONE_SLOWDOWN = 4  # it never stops learning, or a target that changes fast would be dropped for good
 _CORRECTION_RATE = 0.5
-_SHAPE_ANCHOR = 0.3  # the long-term filter's share in judging shape, which stops the box from creeping
 
 
 class SketchTracker:
     def __init__(self, settings: Settings, seed: int) -> None:
         self.settings, self._seed = settings, seed
         self._format: FrameFormat | None = None
+        self._sighting: Sighting | None = None
 
     def init(self, frame: np.ndarray, box: BoxLike) -> None:
         frame_format = FrameFormat.of(frame)
@@ -36,6 +36,13 @@ class SketchTracker:
         self._proposer = Proposer(self._lens, view)
         self._memory = Memory(self._lens, view, self._proposer.weights, self.settings, self._seed)
         self._start_at(pixels, view)
+
+    def _start_at(self, pixels: Pixels, view: View) -> None:
+        """Take up from a view centred on a box that a person gave."""
+        self._pose, self._frames, self._belief, self._sighting = view.pose, 0, Belief(), None
+        outline = self._proposer.colours.outline(view.colours, np.zeros(2))
+        self._shaper = Shaper(self._lens, pixels, view.pose, outline, self.settings.turn)
+        self._lookout = Lookout(self._lens, self._memory, pixels, view.pose, self.settings.burst_looks)
 
     def update(self, frame: np.ndarray, hint: tuple[float, float] | None = None) -> Estimate:
         pixels = self._read(frame)
@@ -57,13 +64,11 @@ class SketchTracker:
         pixels = self._read(frame)
         view = self._lens.view(pixels, Pose.of(checked_box(box, pixels.width, pixels.height)))
         self._proposer.learn(view, np.zeros(2), _CORRECTION_RATE)
-        self._memory.insist(view, self._proposer.weights, _CORRECTION_RATE)
+        self._memory.insist(view, _CORRECTION_RATE)
         self._start_at(pixels, view)
 
     def inspect(self) -> Inspection:
-        if self._format is None:
-            return Inspection()
-        return inspection(self._lens, self._sighting, self._memory.judge)
+        return inspection(self._lens, self._sighting, self._memory.judge) if self._sighting else Inspection()
 
     def _follow(self, pixels: Pixels, expected: Pose) -> Sighting:
         """Propose places near where the target is expected, choose one, fit the box, and weigh the evidence."""
@@ -72,28 +77,22 @@ class SketchTracker:
         candidates = proposer.propose(view)
         shift = memory.judge.choose(view, candidates)
         pose = lens.pose_at(view, shift)
-        if self._frames % self.settings.reshape_every == 0:
-            pose, closeup = self._shaper.refine(pixels, view, pose, memory.blended(_SHAPE_ANCHOR))
+        if self._frames % self.settings.reshape_every == 0 and not self._belief.gone:
+            pose, closeup = self._shaper.refine(pixels, view, pose, memory.weights_to_fit())
             pose = self._shaper.fit_outline(pose, proposer.colours.outline(view.colours, shift))
         else:
             closeup = lens.closeups(pixels, [pose], view)[0]
-        return Sighting(view, candidates[:, :2], shift, pose, memory.evidence(view, shift, closeup))
+        return Sighting(view, candidates[:, :2], shift, pose, memory.weigh(view, shift, closeup))
 
     def _learn(self, sighting: Sighting) -> None:
-        every = self.settings.learn_every
-        if self._frames % (every * _LOST_SLOWDOWN if self._belief.lost else every) == 0:
+        belief, every, remember_all = self._belief, self.settings.learn_every, not self.settings.long_term
+        if belief.held or remember_all:
+            self._memory.hold(sighting.evidence)
+        if self._frames % (every * _GONE_SLOWDOWN if belief.gone else every) == 0:
             self._proposer.learn(sighting.view, sighting.shift, _RATE * every)
         # On other frames than the short-term model, to keep the frame time even.
-        if self._frames % (2 * every) == 1 and (self._belief.trusted or not self.settings.long_term):
+        if self._frames % (2 * every) == 1 and (belief.trusted or remember_all):
             self._memory.admit(sighting)
-
-    def _start_at(self, pixels: Pixels, view: View) -> None:
-        """Take up from a view centred on a box that a person gave."""
-        self._pose, self._frames, self._belief = view.pose, 0, Belief()
-        self._sighting = Sighting(view, np.empty((0, 2)), np.zeros(2), view.pose, self._belief.log_odds)
-        outline = self._proposer.colours.outline(view.colours, np.zeros(2))
-        self._shaper = Shaper(self._lens, pixels, view.pose, outline, self.settings.turn)
-        self._lookout = Lookout(self._lens, self._memory, view.pose)
 
     def _read(self, frame: np.ndarray) -> Pixels:
         if self._format is None:
