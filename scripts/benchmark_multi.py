@@ -1,15 +1,13 @@
 """`sketchtrack benchmark multi` and `sketchtrack benchmark mot`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
 from sketchtrack.cli.arguments import TrackerName
+from sketchtrack.cli.benchmarking import one_thread
 from sketchtrack.cli.console import progress_bar, say
 from sketchtrack.cli.evaluate import parse_tracker, split_names
 from sketchtrack.cli.evaluate_multi import SCORE_HEADS, multi_videos, print_caveats, score_cells, score_video
@@ -35,7 +33,7 @@ def benchmark_multi(
     """Ten targets on drawn 720p video against a peer, and time and memory from 5 targets to 50."""
     ours = parse_tracker(tracker, {})
     multi_tracker(ours, 0)
-    with _one_thread(), progress_bar() as bar:
+    with one_thread(), progress_bar() as bar:
         bar.add_task("Timing", total=None)
         _compare_ten(ours, _peer(peer), frames)
         _grow(ours, frames)
@@ -55,7 +53,7 @@ def benchmark_mot(
     for spec in specs:
         multi_tracker(spec, 0)
     videos = multi_videos(root)
-    with _one_thread():
+    with one_thread():
         for spec in specs:
             _warm_up(spec)
         for name in lights:
@@ -112,16 +110,3 @@ def _warm_up(spec: TrackerSpec) -> None:
     if not spec.is_opencv:
         for vanish in (False, True):
             Workload(1, 12, vanish).ms_per_frame(multi_tracker(spec, 0), 1)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    from threadpoolctl import threadpool_limits
-
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(threads)
