@@ -47,7 +47,7 @@ def _fit(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: tuple
     if len(points) < _FEWEST_POINTS:
         return None
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+    moved, status, _ = cv2.calcOpticalFlowPyrLK(
         before,
         after,
         points,
@@ -58,7 +58,7 @@ def _fit(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: tuple
         criteria=stop,
         minEigThreshold=1e-3,
     )
-    found = found.ravel() > 0
+    found = status.ravel() > 0
     if found.sum() < _FEWEST_POINTS:
         return None
     motion, agree = cv2.estimateAffinePartial2D(points[found], moved[found], ransacReprojThreshold=1.0, maxIters=100)

@@ -49,6 +49,10 @@ class Finding(NamedTuple):
 
 
 class Likelihood:
+    _usual: float  # the score that the target has had lately
+    _trusted: float  # the sum of trust since a person's box
+    _resting: bool
+
     def __init__(self, moment: Moment, state: np.ndarray, pairs: str | None) -> None:
         """With no kind of `pairs`, the metric stays Euclidean."""
         self._grid = block_grid(state[2], state[3])

@@ -29,7 +29,7 @@ class Palette:
 @kernel
 def colour_bins(colours: np.ndarray) -> np.ndarray:
     """Histogram bins for planes (3, rows, columns) of levels whose usual value is 1. Dark colours get finer bins."""
-    bins = np.zeros(colours.shape[1:], np.int32)
+    bins: np.ndarray = np.zeros(colours.shape[1:], np.int32)
     for channel in range(3):
         for row in range(bins.shape[0]):
             for column in range(bins.shape[1]):

@@ -20,6 +20,11 @@ _LOST_BELOW = 0.2
 
 
 class Target:
+    sure: float  # this frame's quality of fit times the visible share; confidence is steadier
+    _confidence: float
+    _cloud: Cloud
+    _search: Search
+
     def __init__(self, moment: Moment, box: Box, particles: int, pairs: str | None) -> None:
         self._particles = particles
         self._place(moment.scene, box)
@@ -85,8 +90,7 @@ class Target:
     def _place(self, scene: Scene, box: Box) -> None:
         self._cloud = Cloud(np.array([*box.centre, box.w, box.h]), self._particles, scene.size)
         self._search = Search(self._cloud)
-        self.sure = 1.0  # this frame's quality of fit times the visible share; confidence is steadier
-        self._confidence = self._bare_match = self._alone = 1.0
+        self.sure = self._confidence = self._bare_match = self._alone = 1.0
         self.given_on: int | None = scene.number  # the frame of a person's box, until the next step
 
     def _judge(self, found: Finding) -> float:

@@ -46,7 +46,7 @@ class View:
         self._frame = -left * across, -top * down, (pixels.width - left) * across, (pixels.height - top) * down
 
         fine = 2 if 4 * across * down < _FINE**2 else 1  # against aliasing
-        planes = np.empty((3, 2 * fine * rows, 2 * fine * columns), np.float32)
+        planes: np.ndarray = np.empty((3, 2 * fine * rows, 2 * fine * columns), np.float32)
         sample_window(pixels, x, y, columns / across, rows / down, planes)
         if fine > 1:
             stacked = planes.reshape(-1, planes.shape[2])
