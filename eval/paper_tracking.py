@@ -84,7 +84,8 @@ def draw_means(panels: dict[str, dict[str, Mean]], files: Iterable[Path]) -> Non
             axes.barh(place, mean.value, 0.7, color=colour(families.index(label.partition("(")[0])), alpha=0.55)
             if mean.low is not None and mean.high is not None:
                 axes.plot([mean.low, mean.high], [place, place], color="black", linewidth=1)
-            axes.text(0.01, place, f"{mean.value:.3f}", va="center", fontsize=8)
+            end = mean.high or mean.value  # the number goes clear of the interval's line, where there is room
+            axes.text(end + 0.01 if end < 0.88 else 0.01, place, f"{mean.value:.3f}", va="center", fontsize=8)
         axes.set(xlim=(0, 1), ylim=(len(labels) - 0.4, -0.6))
         axes.set_yticks(range(len(labels)), labels if number % columns == 0 else [""] * len(labels))
         axes.set_title(title, fontsize=10)
