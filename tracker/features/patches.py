@@ -32,7 +32,8 @@ class PatchWindow:
         Brightness and edges each have zero mean and length √½, or are zero where the patch is flat.
         """
         patches = np.empty((len(shifts), _CHANNELS * cells * cells), np.float32)
-        _cell_means(self._integral, self._corner + shifts * self._scale, *(self._size / cells), cells, patches)
+        cell_width, cell_height = self._size / cells
+        _cell_means(self._integral, self._corner + shifts * self._scale, cell_width, cell_height, cells, patches)
         return patches
 
 

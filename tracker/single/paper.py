@@ -63,6 +63,10 @@ class PaperTracker:
     without, from random tuples of samples. With no `learner` it stays Euclidean.
     """
 
+    _centre: np.ndarray
+    _size: tuple[float, float]
+    _given_view: np.ndarray  # the patch in the last box that a person gave
+
     def __init__(self, settings: PaperSettings, seed: int, learner: str | None, against_centres: bool) -> None:
         self.settings = settings
         self._seed, self._learner, self._against_centres = seed, learner, against_centres
