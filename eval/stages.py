@@ -23,13 +23,14 @@ _STAGES: dict[str, list[tuple[type, str]]] = {
     "search and scout": [(Lookout, "watch")],
     "learn the filter and colours": [(Proposer, "learn")],
     "learn the sketches and metric": [(Memory, "admit")],
+    WHOLE: [(SketchTracker, "update")],
 }
 
 
 @contextmanager
 def stage_seconds() -> Iterator[dict[str, float]]:
     """Adds up the processor time of every update made meanwhile. A stage within another counts towards the outer."""
-    seconds = dict.fromkeys([*_STAGES, WHOLE], 0.0)
+    seconds = dict.fromkeys(_STAGES, 0.0)
     running: list[str] = []
 
     def timed(stage: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -46,7 +47,7 @@ def stage_seconds() -> Iterator[dict[str, float]]:
         return call
 
     with ExitStack() as stack:
-        for stage, methods in {**_STAGES, WHOLE: [(SketchTracker, "update")]}.items():
+        for stage, methods in _STAGES.items():
             for owner, name in methods:
                 stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
         yield seconds

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 _GIVEN = 5.0  # the log-odds of a box that a person gave
-_TRUSTED, _DOUBTED, _LOST, _GONE = 1.0, 0.3, -1.5, -3.0
-_BREAK = 0.6  # a steadiness below this marks a cover or a cut, not a change of look
+_TRUSTED, _DOUBTED, _LOST, _GONE = 2.0, 1.0, -1.6, -3.0
+_BREAK = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
 _HASTE = 0.5  # the newest frame's share
 
 
@@ -13,7 +13,7 @@ class Evidence(NamedTuple):
     """What one sighting says."""
 
     log_odds: float  # of being the target
-    score: float  # by the filter as it stood when the target was last held
+    score: float  # by the filter as last held or as trusted, whichever is higher
     steadiness: float  # that score, as a share of the target's usual one
 
 
@@ -29,7 +29,7 @@ class Belief:
 
     def restart(self, evidence: Evidence) -> None:
         """For a sighting elsewhere, of which the past says nothing. One frame is not enough to be very sure."""
-        self._move_to(min(evidence.log_odds, _TRUSTED), evidence)
+        self._move_to(min(evidence.log_odds, _DOUBTED), evidence)
 
     def _move_to(self, log_odds: float, latest: Evidence) -> None:
         self.log_odds, self._steady = log_odds, latest.steadiness >= _BREAK

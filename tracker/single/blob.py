@@ -44,7 +44,11 @@ def blob_near(pixels: Pixels, pose: Pose, colours: ColourModel) -> Blob:
     side = _REACH * max(pose.w, pose.h)
     planes = np.empty((3, _SIDE, _SIDE), np.float32)
     sample_window(pixels, pose.x, pose.y, side, side, planes)
-    moments = cv2.moments(np.maximum(colours.likelihoods(planes) - _LIKELY, 0) * _DISC)
+    likeness = cv2.blur(np.maximum(colours.likelihoods(planes) - _LIKELY, 0) * _DISC, (3, 3))
+    # Only the heaviest patch counts, as a few far specks would swing the axis.
+    _, patches = cv2.connectedComponents((likeness > likeness.max() / 4).view(np.uint8))
+    heaviest = np.bincount(patches.ravel(), likeness.ravel(), 2)[1:].argmax() + 1
+    moments = cv2.moments(likeness * (patches == heaviest))
     mass, spread = moments["m00"], moments["mu20"] + moments["mu02"]
     if mass < 1 or spread < 1:
         return Blob(pose.x, pose.y, 0.0, 0.0)

@@ -76,7 +76,7 @@ def _rings(bins: np.ndarray, likelihood: np.ndarray, shift: np.ndarray, columns:
 
 
 @kernel
-def _bin(planes: np.ndarray, y: int, x: int) -> int:
+def _bin(planes: np.ndarray, y: np.uint64, x: np.uint64) -> np.int32:
     per_level = np.float32(_LEVELS / 256)
     blue, green = np.int32(planes[0, y, x] * per_level), np.int32(planes[1, y, x] * per_level)
     return (blue * _LEVELS + green) * _LEVELS + np.int32(planes[2, y, x] * per_level)
@@ -127,7 +127,7 @@ def _count(bins: np.ndarray, shift: np.ndarray, columns: float, rows: float) -> 
 
 
 @kernel
-def _blend(counts: np.ndarray, rate: float, histograms: np.ndarray, likelihood: np.ndarray) -> None:
+def _blend(counts: np.ndarray, rate: np.float32, histograms: np.ndarray, likelihood: np.ndarray) -> None:
     keep = np.float32(1) - rate
     tiny = np.float32(1e-12)  # keeps unused bins from decaying into slow denormal numbers
     for i in range(len(likelihood)):

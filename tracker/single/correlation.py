@@ -118,7 +118,7 @@ def _accumulate(
     spectrum: np.ndarray,
     unweight: np.ndarray,
     label: np.ndarray,
-    rate: float,
+    rate: np.float32,
     moments: np.ndarray,
     power: np.ndarray,
     correlation: np.ndarray,
@@ -139,7 +139,7 @@ def _accumulate(
 
 @kernel
 def _multiply_moments(
-    moments: np.ndarray, spectrum: np.ndarray, correlation: np.ndarray, fit: float, out: np.ndarray
+    moments: np.ndarray, spectrum: np.ndarray, correlation: np.ndarray, fit: np.float32, out: np.ndarray
 ) -> None:
     """out = moments · spectrum − fit · correlation, a frequency at a time."""
     for f in range(len(spectrum)):

@@ -18,7 +18,7 @@ _CANDIDATES = 3
 # In log-odds: what a find must reach, and by how much it must beat the present box and the best known look-alike.
 _FOUND, _LEAD, _LEAD_OVER_RIVAL = 0.0, 2.0, 0.5
 _DISTANCE_COST = 1.5  # for each factor of e past where the target could have got to
-_SPEED = 0.2  # target sizes a frame
+_SLACK, _SPEED = 0.5, 0.3  # target sizes, and target sizes a frame
 _FLICK_FRAMES = 4  # for so long, a long target may just have turned where it is
 _SCOUT_EVERY = 12  # frames
 _RIVAL_FLOOR, _RIVAL_FADE, _RIVAL_GAP = -3.0, 0.05, 1.5
@@ -30,8 +30,8 @@ class Lookout:
         self._search, self._patrol, self._pace = Itinerary(lens), Itinerary(lens), Pace(burst_looks)
         self._aligner = Aligner(pixels, given, memory.colours)
         self._anywhere = np.ones(lens.shifts_shape, np.float32)
-        self._last_held = given
-        self._frames = self._doubted = 0
+        self._last_held = self._last_trusted = given
+        self._frames = self._held_at = self._doubted = 0
         self._rival = _RIVAL_FLOOR
 
     def watch(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting:
@@ -43,8 +43,10 @@ class Lookout:
         elif belief.trusted and self._frames % _SCOUT_EVERY == 3:
             self._scout(pixels, followed.pose, belief)
         if belief.held:
-            self._last_held = followed.pose
-        if belief.trusted and self._doubted:
+            self._last_held, self._held_at = followed.pose, self._frames
+        if belief.trusted:
+            self._last_trusted = followed.pose
+        if not belief.doubted and belief.held and self._doubted:
             self._doubted = 0
             self._search.restart()
             self._pace.restart()
@@ -53,12 +55,13 @@ class Lookout:
     def _find(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting | None:
         self._doubted += 1
         needed = max(_FOUND, followed.evidence.log_odds + _LEAD, self._rival + _LEAD_OVER_RIVAL)
+        reach, best = _SLACK + _SPEED * (self._frames - self._held_at), None
         for place in self._places(pixels, followed.pose, belief):
             found = self._look(pixels, place)
-            too_far = max(self._last_held.distance(found.pose) / (1 + _SPEED * self._doubted), 1)
-            if found.evidence.log_odds - _DISTANCE_COST * math.log(too_far) > needed:
-                return found
-        return None
+            too_far = max(self._last_held.distance(found.pose) / reach, 1)
+            if (worth := found.evidence.log_odds - _DISTANCE_COST * math.log(too_far)) > needed:
+                best, needed = found, worth
+        return best
 
     def _places(self, pixels: Pixels, followed: Pose, belief: Belief) -> list[Pose]:
         if self._pace.sees_a_cut(pixels):
@@ -67,8 +70,10 @@ class Lookout:
         looks, places = self._pace.looks(belief), []
         if self._doubted <= _FLICK_FRAMES:
             places = self._aligner.turned(pixels, self._last_held.at(followed.x, followed.y))
+        # A box that is held but not trusted may have shrunk behind a cover, so the trusted shape gets its turns.
+        last = self._last_held if self._doubted & 2 else self._last_trusted.at(self._last_held.x, self._last_held.y)
         while len(places) < looks:
-            place = self._search.next(pixels, self._last_held, self._memory.colours)
+            place = self._search.next(pixels, last, self._memory.colours)
             turned = self._aligner.turned(pixels, place)
             places.append(turned[self._doubted % 2] if turned else place)
         return places

@@ -14,7 +14,7 @@ from sketchtrack.single.settings import Settings
 _RATE, _USUAL_RATE = 0.02, 0.05
 _NO_SHIFT = np.zeros((1, 2))
 # What each cue adds to the log-odds of being on the target.
-_HELD_SCORE, _STEADINESS, _GIVEN_SCORE, _METRIC_DISTANCE, _COLOUR_LEAD, _BIAS = 5.0, 5.5, 3.0, -3.5, 4.5, -4.5
+_SCORE, _STEADINESS, _GIVEN_SCORE, _METRIC_DISTANCE, _COLOUR_LEAD, _BIAS = 5.0, 5.5, 3.0, -3.5, 4.5, -4.5
 _STEADIEST, _FARTHEST = 0.8, 2.0  # past these, a cue says no more
 _SECOND_SCORE = 0.7  # as a share of the first frame's, to which the filter was fitted
 _LEAST_USUAL_SCORE = 0.05
@@ -55,11 +55,11 @@ class Memory:
 
     def weigh(self, view: View, shift: np.ndarray, closeup: np.ndarray) -> Evidence:
         """How like the target a closeup, found at this shift in a view, is."""
-        score = float(np.vdot(closeup, self._held))
+        score = float(max(np.vdot(closeup, self._held), np.vdot(closeup, self._trusted)))
         steadiness = score / max(self._usual_score, _LEAST_USUAL_SCORE)
         distance = self.judge.distance(self.judge.describe(closeup, _NO_SHIFT)[0])
         log_odds = (
-            _HELD_SCORE * score
+            _SCORE * score
             + _STEADINESS * min(steadiness, _STEADIEST)
             + _GIVEN_SCORE * float(np.vdot(closeup, self._given))
             + _METRIC_DISTANCE * min(distance, _FARTHEST)

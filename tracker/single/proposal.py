@@ -8,9 +8,9 @@ from sketchtrack.single.lens import Lens, View
 from sketchtrack.single.peaks import best_peaks
 
 _CANDIDATES = 5
-_COLOUR_SHARE = 0.3
+_COLOUR_SHARE = 0.26
 _COLOUR_HASTE = 1.5  # colour learns this much faster than the filter
-_LIKELY_MOVE = 1.5  # the prior's standard deviation, in target sizes
+_LIKELY_MOVE = 1.3  # the prior's standard deviation, in target sizes
 _FIRST_STEPS, _STEPS = 20, 2
 
 
