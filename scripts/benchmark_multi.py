@@ -8,7 +8,7 @@ import typer
 
 from sketchtrack.cli.arguments import TrackerName
 from sketchtrack.cli.benchmarking import one_thread
-from sketchtrack.cli.console import progress_bar, say
+from sketchtrack.cli.console import progress_bar
 from sketchtrack.cli.evaluate import parse_tracker, split_names
 from sketchtrack.cli.evaluate_multi import SCORE_HEADS, multi_videos, print_caveats, score_cells, score_video
 from sketchtrack.cli.evaluation_output import print_table
@@ -88,21 +88,6 @@ def _grow(spec: TrackerSpec, frames: int) -> None:
         ms, megabytes = work.ms_per_frame(build(), count), work.peak_megabytes(build, count)
         rows.append([str(count), f"{ms:.1f}", f"{ms / count:.2f}", f"{megabytes:.1f}", f"{megabytes / count:.2f}"])
     print_table(spec.label, ["targets", "ms a frame", "ms a target", "peak MB", "MB a target"], rows)
-
-
-def _peer(name: str) -> TrackerSpec | None:
-    """A plain install has no CSRT, which should not stop the rest."""
-    if name.lower() == "none":
-        return None
-    spec = parse_tracker(name, {})
-    try:
-        multi_tracker(spec, 0)
-    except ValueError as fault:
-        if not spec.is_opencv or spec.options:
-            raise
-        say(f"No peer: {fault}")
-        return None
-    return spec
 
 
 def _warm_up(spec: TrackerSpec) -> None:
