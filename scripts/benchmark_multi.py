@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sketchtrack.cli.arguments import TrackerName
-from sketchtrack.cli.benchmarking import one_thread
+from sketchtrack.cli.benchmarking import one_thread, optional_peer
 from sketchtrack.cli.console import progress_bar
 from sketchtrack.cli.evaluate import parse_tracker, split_names
 from sketchtrack.cli.evaluate_multi import SCORE_HEADS, multi_videos, print_caveats, score_cells, score_video
@@ -35,7 +35,7 @@ def benchmark_multi(
     multi_tracker(ours, 0)
     with one_thread(), progress_bar() as bar:
         bar.add_task("Timing", total=None)
-        _compare_ten(ours, _peer(peer), frames)
+        _compare_ten(ours, optional_peer(peer), frames)
         _grow(ours, frames)
 
 
