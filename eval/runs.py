@@ -1,6 +1,8 @@
 """Runs of trackers over a sequence. `run_job` is all that a worker does."""
 
+import ctypes
 import math
+import os
 import random
 import threading
 import time
@@ -159,6 +161,8 @@ def _seed_global_generators(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002 (for trackers that use it)
     cv2.setRNGSeed(seed % 2**31)
+    if os.name == "posix":
+        ctypes.CDLL(None).srand(seed % 2**31)  # OpenCV's MIL draws from C's generator
 
 
 @cache

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 _GIVEN = 5.0  # the log-odds of a box that a person gave
-_TRUSTED, _DOUBTED, _LOST, _GONE = 2.0, 1.0, -1.6, -3.0
+_TRUSTED, _DOUBTED, _LOST, _GONE = 2.0, 1.0, -1.5, -3.0
 _BREAK = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
 _HASTE = 0.5  # the newest frame's share
 

@@ -16,7 +16,7 @@ _SCALES = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
 _TURNS = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)
 _MOST_TILES = 100  # along a side
 _GLANCE_SAMPLES = 20_000
-_COLOUR_LEADS = 6  # places tried from one glance
+_RANKS = (0, 1, 2, 0, 3, 4, 0, 1, 5)  # of the places of the target's colour, in the order tried
 
 
 class Itinerary:
@@ -30,15 +30,13 @@ class Itinerary:
         self._looks = self._sweeps = self._glances = 0
         self._growth = 0.0
         self._tiles: list[list[float]] = []
-        self._leads: list[Pose] = []
 
     def next(self, pixels: Pixels, last: Pose, colours: ColourModel) -> Pose:
         self._looks += 1
         if self._looks % _REVISIT_EVERY == 1:
             return last.reshaped(0.0, 0.0, _TURNS[self._looks // _REVISIT_EVERY % len(_TURNS)])
         if self._looks % _LEAD_EVERY == 2:
-            self._leads = self._leads or self._glance(pixels, last, colours)
-            return self._leads.pop()
+            return self._next_lead(pixels, last, colours)
         return self.next_tile(pixels, last)
 
     def next_tile(self, pixels: Pixels, last: Pose) -> Pose:
@@ -63,8 +61,8 @@ class Itinerary:
         tiles = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
         return tiles[np.argsort(-np.hypot(*(tiles - (pose.x, pose.y)).T), kind="stable")].tolist()
 
-    def _glance(self, pixels: Pixels, pose: Pose, colours: ColourModel) -> list[Pose]:
-        """The places most of the target's colour, best last, from a fixed number of samples of the whole frame."""
+    def _next_lead(self, pixels: Pixels, pose: Pose, colours: ColourModel) -> Pose:
+        """One of the places most of the target's colour, from a fixed number of samples of the whole frame."""
         step = math.sqrt(pixels.width * pixels.height / _GLANCE_SAMPLES)
         rows, columns = (min(max(round(side / step), 1), 1000) for side in (pixels.height, pixels.width))
         step_x, step_y = pixels.width / columns, pixels.height / rows
@@ -74,12 +72,11 @@ class Itinerary:
         size = min(int(box.w / step_x / 2), columns) * 2 + 1, min(int(box.h / step_y / 2), rows) * 2 + 1
         likeness = cv2.blur(colours.likelihoods(planes), size)
         reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._spans(pose))
-        leads: list[Pose] = []
         worth_a_look = likeness.max() / 2
-        while len(leads) < _COLOUR_LEADS and likeness.max() >= worth_a_look:
+        for _ in range(_RANKS[self._glances % len(_RANKS)] + 1):
             row, column = divmod(int(likeness.argmax()), columns)
-            leads.insert(0, pose.at((column + 0.5) * step_x, (row + 0.5) * step_y))
             likeness[max(row - reach_y, 0) : row + reach_y + 1, max(column - reach_x, 0) : column + reach_x + 1] = -1
-        leads[-1] = leads[-1].reshaped(0.0, 0.0, _TURNS[self._glances % len(_TURNS)])
+            if likeness.max() < worth_a_look:
+                break
         self._glances += 1
-        return leads
+        return pose.at((column + 0.5) * step_x, (row + 0.5) * step_y)

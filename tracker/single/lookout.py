@@ -15,13 +15,15 @@ from sketchtrack.single.pose import Pose
 from sketchtrack.single.proposal import propose
 
 _CANDIDATES = 3
-# In log-odds: what a find must reach, and by how much it must beat the present box and the best known look-alike.
-_FOUND, _LEAD, _LEAD_OVER_RIVAL = 0.0, 2.0, 0.5
-_DISTANCE_COST = 1.5  # for each factor of e past where the target could have got to
-_SLACK, _SPEED = 0.5, 0.3  # target sizes, and target sizes a frame
+# In log-odds: what a find must reach, and by how much it must beat the present box.
+_FOUND, _LEAD = 0.0, 2.0
+_DISTANCE_COST = 1.8  # for each factor of e past where the target could have got to
+_SLACK, _ACCELERATION = 0.5, 0.02  # in target sizes and frames; a slow start keeps neighbours from taking the box
 _FLICK_FRAMES = 4  # for so long, a long target may just have turned where it is
 _SCOUT_EVERY = 12  # frames
-_RIVAL_FLOOR, _RIVAL_FADE, _RIVAL_GAP = -3.0, 0.05, 1.5
+# A look-alike raises the bar for a find, to this share of the way from the target's evidence down to its own.
+_RIVAL_SHARE = 0.7
+_RIVAL_FLOOR, _RIVAL_FADE, _RIVAL_GAP = -3.0, 0.05, 1.0
 
 
 class Lookout:
@@ -32,7 +34,7 @@ class Lookout:
         self._anywhere = np.ones(lens.shifts_shape, np.float32)
         self._last_held = self._last_trusted = given
         self._frames = self._held_at = self._doubted = 0
-        self._rival = _RIVAL_FLOOR
+        self._bar = _RIVAL_FLOOR
 
     def watch(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting:
         """The followed sighting, or a clearly better one, which then restarts the belief."""
@@ -54,8 +56,8 @@ class Lookout:
 
     def _find(self, pixels: Pixels, followed: Sighting, belief: Belief) -> Sighting | None:
         self._doubted += 1
-        needed = max(_FOUND, followed.evidence.log_odds + _LEAD, self._rival + _LEAD_OVER_RIVAL)
-        reach, best = _SLACK + _SPEED * (self._frames - self._held_at), None
+        needed = max(_FOUND, followed.evidence.log_odds + _LEAD, self._bar)
+        reach, best = _SLACK + _ACCELERATION * (self._frames - self._held_at) ** 2, None
         for place in self._places(pixels, followed.pose, belief):
             found = self._look(pixels, place)
             too_far = max(self._last_held.distance(found.pose) / reach, 1)
@@ -81,9 +83,10 @@ class Lookout:
     def _scout(self, pixels: Pixels, target: Pose, belief: Belief) -> None:
         """Whatever is seen while the target is elsewhere is not the target, however like it."""
         other = self._look(pixels, self._patrol.next_tile(pixels, target), target)
-        self._rival -= _RIVAL_FADE
+        self._bar -= _RIVAL_FADE
         if other.evidence.log_odds > _RIVAL_FLOOR and target.distance(other.pose) >= 1:
-            self._rival = max(self._rival, min(other.evidence.log_odds, belief.log_odds - _RIVAL_GAP))
+            gap = belief.log_odds - other.evidence.log_odds
+            self._bar = max(self._bar, belief.log_odds - max(_RIVAL_SHARE * gap, _RIVAL_GAP))
             self._memory.judge.reject(other.view, other.shift)
 
     def _look(self, pixels: Pixels, where: Pose, avoid: Pose | None = None) -> Sighting:

@@ -4,6 +4,8 @@ import numpy as np
 
 from sketchtrack.compiled import kernel
 
+_SHARPNESS = 0.3
+
 
 @kernel
 def vertex(before: float, middle: float, after: float) -> float:
@@ -12,6 +14,13 @@ def vertex(before: float, middle: float, after: float) -> float:
     if bend > 1e-9:
         return min(max((after - before) / (2 * bend), -1.0), 1.0)
     return 0.0 if abs(after - before) < 1e-9 else 1.0 if after > before else -1.0
+
+
+@kernel
+def _offset(before: float, middle: float, after: float) -> float:
+    """Of a peak from its cell. Peaks are sharper than a parabola, whose top would lag and so teach the filter drift."""
+    top = vertex(before, middle, after)
+    return top * (1 + _SHARPNESS * (1 - 2 * abs(top)))
 
 
 @kernel
@@ -42,10 +51,10 @@ def best_peaks(scores: np.ndarray, prior: np.ndarray, count: int) -> np.ndarray:
                     peaks[place, k] = peaks[place - 1, k]
                 place -= 1
             peaks[place, 0] = (
-                x - (columns - 1) / 2 + (vertex(scores[y, left], score, scores[y, right]) if left < x < right else 0)
+                x - (columns - 1) / 2 + (_offset(scores[y, left], score, scores[y, right]) if left < x < right else 0)
             )
             peaks[place, 1] = (
-                y - (rows - 1) / 2 + (vertex(scores[up, x], score, scores[down, x]) if up < y < down else 0)
+                y - (rows - 1) / 2 + (_offset(scores[up, x], score, scores[down, x]) if up < y < down else 0)
             )
             peaks[place, 2] = score * prior[y, x]
             found += 1
