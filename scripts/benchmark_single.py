@@ -1,4 +1,4 @@
-"""`sketchtrack benchmark single`, `stages` and `sizes`: the trackers for one target."""
+"""`sketchtrack benchmark single` and `sizes`: the trackers for one target."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,14 +25,13 @@ from sketchtrack.sequences.synthetic import plain_clip
 
 app = typer.Typer()
 
-Root = Annotated[Path, typer.Argument(help="A folder of annotated sequences.")]
 _SIZES = {"480p": (854, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
 _SIZE_FRAMES = 180
 
 
 @app.command("single")
 def benchmark_single(
-    root: Root,
+    root: Annotated[Path, typer.Argument(help="A folder of annotated sequences.")],
     tracker: Annotated[str, typer.Option(metavar="A,B", help="Names as for eval.")] = "default,fast",
     peer: Annotated[str, typer.Option(metavar="NAME", help="The tracker to compare speed with, or none.")] = "csrt",
     starts: Annotated[int, typer.Option(min=1, max=100, help="Evenly spaced starts in each sequence.")] = 1,
