@@ -4,12 +4,12 @@ results = evaluate("data/OTB", ["default", "csrt"], ["OPE", "TRE"], out="report"
 results.summaries[0].success_auc.value
 """
 
-from sketchtrack.eval.curves import Curves, score_run
 from sketchtrack.eval.evaluation import evaluate
-from sketchtrack.eval.got10k_adapter import Got10kTracker
-from sketchtrack.eval.scores import Mean, Results, Score, Summary
-from sketchtrack.eval.trackers import TrackerSpec
-from sketchtrack.sequences.benchmarks import find_sequences
+from sketchtrack.eval.scoring.curves import Curves, score_run
+from sketchtrack.eval.scoring.scores import Mean, Results, Score, Summary
+from sketchtrack.eval.trackers.got10k_adapter import Got10kTracker
+from sketchtrack.eval.trackers.spec import TrackerSpec
+from sketchtrack.sequences.datasets.discovery import find_sequences
 
 __all__ = [
     "Curves",

@@ -9,20 +9,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sketchtrack.eval.external import BUILT_IN_SCORES, box_files, published_scores, score_box_file
-from sketchtrack.eval.protocols import PROTOCOLS
 from sketchtrack.eval.report.folder import ReportFolder
 from sketchtrack.eval.report.tables import write_tables
 from sketchtrack.eval.report.writer import picture_files, write_pictures
-from sketchtrack.eval.runner import Progress, Trial, make_runs, missing_runs, plan_trials
-from sketchtrack.eval.scores import Results, Rules, Score, score_trial
-from sketchtrack.eval.store import Store
-from sketchtrack.eval.trackers import TrackerSpec
-from sketchtrack.eval.workers import DaskWorkers, LocalWorkers
+from sketchtrack.eval.running.protocols import PROTOCOLS
+from sketchtrack.eval.running.runner import Progress, Trial, make_runs, missing_runs, plan_trials
+from sketchtrack.eval.running.store import Store
+from sketchtrack.eval.running.workers import DaskWorkers, LocalWorkers
+from sketchtrack.eval.scoring.external import BUILT_IN_SCORES, box_files, published_scores, score_box_file
+from sketchtrack.eval.scoring.scores import Results, Rules, Score, score_trial
+from sketchtrack.eval.trackers.spec import TrackerSpec
 from sketchtrack.options import check_integer
-from sketchtrack.sequences.benchmarks import find_annotated
-from sketchtrack.sequences.otb import name_key
-from sketchtrack.sequences.sequence import AnnotatedVideo, Sequence
+from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.sequences.datasets.otb import name_key
+from sketchtrack.sequences.datasets.sequence import AnnotatedVideo, Sequence
 
 PathLike = str | os.PathLike[str]
 

@@ -5,7 +5,7 @@ import sys
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from sketchtrack.sequences.urls import masked_text
+from sketchtrack.sequences.sources.urls import masked_text
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 

@@ -72,13 +72,13 @@ def run_command(arguments: list[str] | None = None) -> int:
 def _load() -> Callable[..., int | None]:
     """The commands, loaded late so that an OpenCV that cannot start is one line too."""
     try:
-        from sketchtrack.sequences.source import silence_opencv
+        from sketchtrack.sequences.sources.source import silence_opencv
     except ImportError as fault:
         if ".so" in str(fault):
             raise OSError(_NO_LIBGL.format(str(fault).split(":")[0])) from None
         raise OSError(f"OpenCV cannot be loaded: {fault}") from None
     if not os.environ.get("SKETCHTRACK_DEBUG"):
         silence_opencv()  # its complaints repeat ours
-    from sketchtrack.cli.commands import app
+    from sketchtrack.cli.commands.tree import app
 
     return app

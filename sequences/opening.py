@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sketchtrack.options import check_number
-from sketchtrack.sequences.benchmarks import read_annotated
-from sketchtrack.sequences.camera import LiveSource, is_live
-from sketchtrack.sequences.images import TIFF_SUFFIXES, ImageFiles, TiffStack, list_images
-from sketchtrack.sequences.sequence import Sequence, open_recording
-from sketchtrack.sequences.source import Source
+from sketchtrack.sequences.datasets.discovery import read_annotated
+from sketchtrack.sequences.datasets.sequence import Sequence, open_recording
+from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, ImageFiles, TiffStack, list_images
+from sketchtrack.sequences.sources.live import LiveSource, is_live
+from sketchtrack.sequences.sources.source import Source
 
 
 class Opened(NamedTuple):

@@ -15,7 +15,7 @@ from numba.core import event
 
 from sketchtrack import create
 from sketchtrack.box import Box, overlap
-from sketchtrack.sequences.artwork import clouds, forest_floor, ladybird, leaf, paste
+from sketchtrack.sequences.synthetic.artwork import clouds, forest_floor, ladybird, leaf, paste
 
 WIDTH, HEIGHT, SIDE = 520, 240, 40
 RNG = np.random.default_rng(0)

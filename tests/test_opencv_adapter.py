@@ -3,7 +3,7 @@ import numpy as np
 
 import sketchtrack
 from sketchtrack.opencv_adapter import OpenCVTracker
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 
 def test_a_loop_written_for_opencv_gives_the_trackers_boxes():

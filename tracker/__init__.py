@@ -4,18 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sketchtrack.box import Box
-from sketchtrack.protocols import Estimate, MultiTracker, Tracker
+from sketchtrack.protocols import Estimate, Inspection, MultiTracker, Tracker
 from sketchtrack.version import __version__
 
-__all__ = ["Box", "Estimate", "MultiTracker", "OpenCVTracker", "Tracker", "__version__", "create", "create_multi"]
+__all__ = [
+    "Box",
+    "Estimate",
+    "Inspection",
+    "MultiTracker",
+    "OpenCVTracker",
+    "Tracker",
+    "__version__",
+    "create",
+    "create_multi",
+]
 
 if TYPE_CHECKING:
-    from sketchtrack.multi.presets import create_multi
     from sketchtrack.opencv_adapter import OpenCVTracker
-    from sketchtrack.single.presets import create
+    from sketchtrack.presets import create, create_multi
 else:
     # These need OpenCV. They load on first use, so that the program can start and explain a missing libGL.
-    _LATE = {"create": "single.presets", "create_multi": "multi.presets", "OpenCVTracker": "opencv_adapter"}
+    _LATE = {"create": "presets", "create_multi": "presets", "OpenCVTracker": "opencv_adapter"}
 
     def __getattr__(name: str) -> object:
         if name not in _LATE:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sketchtrack.box import BoxLike
+from sketchtrack.presets import create
 from sketchtrack.protocols import Estimate
-from sketchtrack.single.presets import create
 
 
 class OpenCVTracker:

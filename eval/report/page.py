@@ -8,12 +8,12 @@ from string import Template
 
 import numpy as np
 
-from sketchtrack.eval.curves import NO_TRUTH, frame_scores
 from sketchtrack.eval.report.folder import PLOT_KINDS, ReportFolder
 from sketchtrack.eval.report.plots import colour
 from sketchtrack.eval.report.timelines import LOST_FRAMES, LOST_OVERLAP, Loss
-from sketchtrack.eval.scores import ATTRIBUTE_NAMES, Mean, Results, Score, Summary
-from sketchtrack.sequences.sequence import Sequence
+from sketchtrack.eval.scoring.curves import NO_TRUTH, frame_scores
+from sketchtrack.eval.scoring.scores import ATTRIBUTE_NAMES, Mean, Results, Score, Summary
+from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.version import __version__
 
 _CHART_POINTS = 500

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sketchtrack.eval.curves import ERROR_THRESHOLDS, HEADLINE_ERROR, OVERLAP_THRESHOLDS
 from sketchtrack.eval.report.folder import PLOT_KINDS, ReportFolder
-from sketchtrack.eval.scores import ATTRIBUTE_NAMES, Results, Summary
+from sketchtrack.eval.scoring.curves import ERROR_THRESHOLDS, HEADLINE_ERROR, OVERLAP_THRESHOLDS
+from sketchtrack.eval.scoring.scores import ATTRIBUTE_NAMES, Results, Summary
 from sketchtrack.sequences.outputs import replacing
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchtrack.eval.external import SCORE_COLUMNS
 from sketchtrack.eval.report.folder import ReportFolder
-from sketchtrack.eval.scores import Mean, Results, Summary
+from sketchtrack.eval.scoring.external import SCORE_COLUMNS
+from sketchtrack.eval.scoring.scores import Mean, Results, Summary
+from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN
 from sketchtrack.sequences.outputs import text_cell, write_atomically
-from sketchtrack.sequences.sequence import OTB_ORIGIN
 
 _SUMMARY_COLUMNS = (
     *("protocol", "tracker", "attribute", "sequences"),

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sketchtrack.eval.curves import NO_TRUTH, frame_scores, repaired
-from sketchtrack.eval.opencv_trackers import as_bgr
+from sketchtrack.eval.scoring.curves import NO_TRUTH, frame_scores, repaired
+from sketchtrack.eval.trackers.opencv import as_bgr
 from sketchtrack.frames import level_range
-from sketchtrack.sequences.sequence import Sequence
+from sketchtrack.sequences.datasets.sequence import Sequence
 
 LOST_OVERLAP = 0.1
 LOST_FRAMES = 5

@@ -10,11 +10,11 @@ from sketchtrack.eval.report.folder import PLOT_KINDS, ReportFolder, Row
 from sketchtrack.eval.report.page import first_passes, render_page
 from sketchtrack.eval.report.plots import draw_plot, plan_plots
 from sketchtrack.eval.report.timelines import find_losses
-from sketchtrack.eval.runner import Progress
-from sketchtrack.eval.scores import Results, attribute_groups
-from sketchtrack.eval.workers import LocalWorkers, WorkerLostError
+from sketchtrack.eval.running.runner import Progress
+from sketchtrack.eval.running.workers import LocalWorkers, WorkerLostError
+from sketchtrack.eval.scoring.scores import Results, attribute_groups
+from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.outputs import write_atomically
-from sketchtrack.sequences.sequence import Sequence
 
 
 def picture_files(folder: ReportFolder, rows: list[Row], sequences: list[Sequence]) -> list[Path]:

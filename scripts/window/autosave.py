@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.sequences.outputs import write_lines
-from sketchtrack.sequences.sidecar import TrackInfo, write_info
-from sketchtrack.sequences.source import Source
-from sketchtrack.sequences.tracks import HEADER, TrackRow, track_line
+from sketchtrack.sequences.sources.source import Source
+from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
+from sketchtrack.sequences.tracks.track_file import HEADER, TrackRow, track_line
 
 _PERIOD_SECONDS = 0.3
 

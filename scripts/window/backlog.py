@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from sketchtrack.sequences.source import Frame
+from sketchtrack.sequences.sources.source import Frame
 
 _MOST_FRAMES = 64
 _MOST_BYTES = 80 * 2**20

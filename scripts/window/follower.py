@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sketchtrack.cli.following import SURE_ROWS, OneTarget, Targets, fits, last_sighting, new_targets, warm_up
-from sketchtrack.multi.presets import MULTI_PRESETS
+from sketchtrack.cli.tracking.following import SURE_ROWS, OneTarget, Targets, fits, last_sighting, new_targets, warm_up
+from sketchtrack.presets import MULTI_PRESETS
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.tracks import DOUBT, TrackRow
+from sketchtrack.sequences.sources.source import Frame
+from sketchtrack.sequences.tracks.track_file import DOUBT, TrackRow
 
 _Sighting = tuple[TrackRow, np.ndarray]
 

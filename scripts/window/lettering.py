@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from sketchtrack.cli.draw import Colour
+from sketchtrack.cli.drawing.overlay import Colour
 
 PAPER: Colour = (34, 30, 28)
 RAISED: Colour = (66, 60, 56)

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from sketchtrack.box import Box, checked_box
-from sketchtrack.cli.draw import TRAIL_FRAMES
+from sketchtrack.cli.drawing.overlay import TRAIL_FRAMES
 from sketchtrack.cli.window.backlog import Backlog
 from sketchtrack.cli.window.follower import Choice, Follower
 from sketchtrack.cli.window.session import IDLE_SECONDS, Session
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.camera import LiveSource
-from sketchtrack.sequences.source import Frame, check_same_size
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.sources.live import LiveSource
+from sketchtrack.sequences.sources.source import Frame, check_same_size
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 _SILENCE_SECONDS = 1.5  # before the window says that nothing is arriving
 _CATCH_UP_SECONDS = 0.1  # of work between two pictures

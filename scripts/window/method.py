@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from sketchtrack.cli.draw import Colour, viewable
+from sketchtrack.cli.drawing.overlay import Colour, viewable
 from sketchtrack.cli.window.lettering import FAINT, PAPER, fill, text_width, write
 from sketchtrack.protocols import Inspection
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sketchtrack.cli.draw import BLACK, WHITE, draw_box, draw_label, draw_target, draw_truth, viewable
+from sketchtrack.cli.drawing.overlay import BLACK, WHITE, draw_box, draw_label, draw_target, draw_truth, viewable
 from sketchtrack.cli.window.controls import Controls
 from sketchtrack.cli.window.keys import GESTURES
 from sketchtrack.cli.window.layout import Layout

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from sketchtrack.box import Box, checked_box
 from sketchtrack.cli.console import describe
-from sketchtrack.cli.draw import TRAIL_FRAMES
+from sketchtrack.cli.drawing.overlay import TRAIL_FRAMES
 from sketchtrack.cli.window.autosave import Autosave
 from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.reel import Reel
@@ -14,9 +14,9 @@ from sketchtrack.cli.window.retracker import Retracker
 from sketchtrack.cli.window.session import IDLE_SECONDS, Session
 from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.sequence import Sequence
-from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.datasets.sequence import Sequence
+from sketchtrack.sequences.sources.source import Frame
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 _SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8, math.inf)
 _SPELL_SECONDS = 0.03  # of work between two pictures; every frame is tracked, but not every one is shown

@@ -1,7 +1,7 @@
 """A recording that is quick to step through in both directions."""
 
-from sketchtrack.sequences.source import Frame, Recording
-from sketchtrack.sequences.video import VideoFile
+from sketchtrack.sequences.sources.source import Frame, Recording
+from sketchtrack.sequences.sources.video import VideoFile
 
 _MOST_FRAMES = 64
 _MOST_BYTES = 64 * 2**20

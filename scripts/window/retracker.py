@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from sketchtrack.cli.following import fits, last_sighting
+from sketchtrack.cli.tracking.following import fits, last_sighting
 from sketchtrack.cli.window.follower import Choice, Follower
 from sketchtrack.cli.window.reel import Reel
 from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.source import Frame, check_same_size
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.sources.source import Frame, check_same_size
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 
 class Retracker:

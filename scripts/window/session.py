@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from sketchtrack.box import Box
 from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.sources.source import Frame
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 IDLE_SECONDS = 0.01  # the longest that a tick may wait, and so the longest that the user does
 _NOTICE_SECONDS = 5.0

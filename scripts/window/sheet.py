@@ -8,8 +8,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from sketchtrack.sequences.starts import Start
-from sketchtrack.sequences.tracks import DOUBT, TrackRow
+from sketchtrack.sequences.tracks.starts import Start
+from sketchtrack.sequences.tracks.track_file import DOUBT, TrackRow
 
 PAGE_FRAMES = 64  # changes are reported a page at a time
 _UNDO_STEPS = 200

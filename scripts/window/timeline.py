@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sketchtrack.cli.draw import LOST, WHITE, target_colour
+from sketchtrack.cli.drawing.overlay import LOST, WHITE, target_colour
 from sketchtrack.cli.window.layout import Area
 from sketchtrack.cli.window.lettering import FAINT, INK, RAISED, fill, write
 from sketchtrack.cli.window.sheet import Sheet, State

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from sketchtrack.eval.workers import LocalWorkers
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.eval.running.workers import LocalWorkers
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 
 @pytest.fixture(scope="session")

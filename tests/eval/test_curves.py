@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchtrack.eval.curves import Curves, frame_scores, score_run
-from sketchtrack.sequences.benchmarks import find_sequences
-from sketchtrack.sequences.box_files import read_boxes
-from sketchtrack.sequences.sequence import OTB_ORIGIN
+from sketchtrack.eval.scoring.curves import Curves, frame_scores, score_run
+from sketchtrack.sequences.datasets.box_files import read_boxes
+from sketchtrack.sequences.datasets.discovery import find_sequences
+from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN
 
 
 def test_a_run_worked_by_hand():

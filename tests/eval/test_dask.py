@@ -72,7 +72,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(clips, user_modul
 
 
 def test_no_scheduler_at_the_address(clips, monkeypatch):
-    monkeypatch.setattr("sketchtrack.eval.workers._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("sketchtrack.eval.running.workers._CONNECT_SECONDS", 0.5)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         with pytest.raises(ValueError, match="cannot reach a Dask scheduler"):

@@ -4,8 +4,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from sketchtrack.cli import benchmark_workers, paper_tracking
-from sketchtrack.cli.evaluate import parse_tracker, split_names
+from sketchtrack.cli.commands import paper_tracking
+from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
+from sketchtrack.cli.commands.evaluate import parse_tracker, split_names
 from sketchtrack.eval import TrackerSpec
 
 pytestmark = [

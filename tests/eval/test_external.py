@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sketchtrack.eval import evaluate, find_sequences
-from sketchtrack.eval.external import BUILT_IN_SCORES, published_scores
+from sketchtrack.eval.scoring.external import BUILT_IN_SCORES, published_scores
 
 HEADER = "protocol,tracker,sequence,success_auc,precision_20px\n"
 

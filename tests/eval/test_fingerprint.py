@@ -5,7 +5,7 @@ import pytest
 
 import sketchtrack
 from sketchtrack.eval import TrackerSpec, find_sequences
-from sketchtrack.eval.runner import plan_trials
+from sketchtrack.eval.running.runner import plan_trials
 
 
 def key(root, name="sml-pola", seed=0, **options):
@@ -15,7 +15,7 @@ def key(root, name="sml-pola", seed=0, **options):
 def test_the_key_follows_tracker_options_seed_and_version(clips, monkeypatch):
     keys = [key(clips), key(clips, "pola"), key(clips, seed=1), key(clips, sketch_length=40)]
     assert key(clips) == keys[0]
-    monkeypatch.setattr("sketchtrack.eval.store.__version__", "99")
+    monkeypatch.setattr("sketchtrack.eval.running.store.__version__", "99")
     assert len({*keys, key(clips)}) == 5
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
-from sketchtrack.eval.multi_runs import MultiRun, dimmed, run_multi
-from sketchtrack.eval.multi_scores import score_multi
+from sketchtrack.eval.running.multi_runs import MultiRun, dimmed, run_multi
+from sketchtrack.eval.scoring.multi_scores import score_multi
 from sketchtrack.protocols import Estimate
-from sketchtrack.sequences.sequence import Sequence
-from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.datasets.sequence import Sequence
+from sketchtrack.sequences.sources.source import Frame
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 GAP = (np.nan,) * 4
 

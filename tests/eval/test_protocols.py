@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sketchtrack.eval.protocols import rescaled, sre_starts, starts, tre_rows
-from sketchtrack.sequences.benchmarks import find_sequences
-from sketchtrack.sequences.otb import name_key, otb_targets, with_otb_facts
-from sketchtrack.sequences.sequence import OTB_ORIGIN, Sequence
+from sketchtrack.eval.running.protocols import rescaled, sre_starts, starts, tre_rows
+from sketchtrack.sequences.datasets.discovery import find_sequences
+from sketchtrack.sequences.datasets.otb import name_key, otb_targets, with_otb_facts
+from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN, Sequence
 
 
 def sequence(length, name="clip"):

@@ -6,9 +6,9 @@ import pytest
 
 import sketchtrack
 from sketchtrack.eval import TrackerSpec, find_sequences
-from sketchtrack.eval.runner import group_runs, missing_runs, plan_trials
-from sketchtrack.eval.runs import Job, run_job
-from sketchtrack.eval.store import Store
+from sketchtrack.eval.running.runner import group_runs, missing_runs, plan_trials
+from sketchtrack.eval.running.runs import Job, run_job
+from sketchtrack.eval.running.store import Store
 
 
 @pytest.fixture(autouse=True)

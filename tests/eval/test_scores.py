@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import bootstrap
 
 from sketchtrack.eval import Curves, Mean, Score, TrackerSpec, find_sequences
-from sketchtrack.eval.protocols import Start
-from sketchtrack.eval.runner import Trial, plan_trials
-from sketchtrack.eval.runs import Outcome, Run
-from sketchtrack.eval.scores import Rules, score_boxes, score_trial, summarise
-from sketchtrack.eval.store import Store
+from sketchtrack.eval.running.protocols import Start
+from sketchtrack.eval.running.runner import Trial, plan_trials
+from sketchtrack.eval.running.runs import Outcome, Run
+from sketchtrack.eval.running.store import Store
+from sketchtrack.eval.scoring.scores import Rules, score_boxes, score_trial, summarise
 
 
 def test_runs_are_pooled_by_frame_and_a_failed_run_is_all_misses(clips, tmp_path):

@@ -5,13 +5,13 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from sketchtrack import Box, Estimate, create
-from sketchtrack.cli.commands import app
+from sketchtrack.cli.commands.tree import app
+from sketchtrack.eval.benchmarks.recovery import try_recovery
+from sketchtrack.eval.benchmarks.side_by_side import Pass, Tally, make_pass
+from sketchtrack.eval.benchmarks.stages import WHOLE, stage_seconds
 from sketchtrack.eval.evaluation import single_targets
-from sketchtrack.eval.recovery import try_recovery
-from sketchtrack.eval.side_by_side import Pass, Tally, make_pass
-from sketchtrack.eval.stages import WHOLE, stage_seconds
-from sketchtrack.sequences.benchmarks import find_annotated
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.sequences.synthetic.clips import plain_clip
 from sketchtrack.single.tracker import SketchTracker
 
 

@@ -5,11 +5,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from sketchtrack.cli.main import run_command
-from sketchtrack.eval.tables import bigl, sml
-from sketchtrack.eval.tables.datasets import read_dataset
-from sketchtrack.eval.tables.neighbours import correct_neighbours, nearest_error
-from sketchtrack.eval.tables.speed import compare
-from sketchtrack.metric.learners import LEARNERS
+from sketchtrack.eval.benchmarks.learners import compare
+from sketchtrack.eval.papers import bigl, sml
+from sketchtrack.eval.papers.datasets import read_dataset
+from sketchtrack.eval.papers.neighbours import correct_neighbours, nearest_error
+from sketchtrack.metric.online.learners import LEARNERS
 
 ROWS = [(f"{index % 2 * 3 + index / 40}", f"{1 + index % 5 / 4}", "ab"[index % 2]) for index in range(20)]
 
@@ -77,7 +77,7 @@ def test_row_names_and_a_misspelt_label_are_pointed_out(tmp_path):
 
 
 def test_neighbours_agree_with_scipy(monkeypatch):
-    monkeypatch.setattr("sketchtrack.eval.tables.neighbours._BLOCK_VALUES", 300)
+    monkeypatch.setattr("sketchtrack.eval.papers.neighbours._BLOCK_VALUES", 300)
     random = np.random.default_rng(0)
     rows, classes = 1e6 + random.normal(size=(50, 4)), random.integers(3, size=50)
     hits = classes[cdist(rows, rows).argsort(1)[:, 1:6]] == classes[:, None]

@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import pdist
 
-from sketchtrack.eval.tables.neighbours import correct_neighbours
+from sketchtrack.eval.papers.neighbours import correct_neighbours
 from sketchtrack.metric import BiGL
 
 LABELS = np.arange(60) % 6

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sketchtrack.metric.centres import CENTRES, MeanCentre, RandomCentre, SketchedCentre, create_centre
+from sketchtrack.metric.online.centres import CENTRES, MeanCentre, RandomCentre, SketchedCentre, create_centre
 
 
 def cluster(centre, count, seed=0):

@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from sketchtrack.metric import ITML, LEGO, POLA, RCA, SML, TRI, FrequentDirections, NotFittedError
-from sketchtrack.metric.learners import LEARNERS
+from sketchtrack.metric.online.learners import LEARNERS
 
 STREAMING = [*(partial(SML, name) for name in LEARNERS), POLA, LEGO, ITML, TRI]
 SUPERVISED = [*STREAMING, RCA]

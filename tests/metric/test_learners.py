@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist
 
-from sketchtrack.metric.learners import LEARNERS, Itml, Lego, Pola, Triplet, create_learner, target_distances
+from sketchtrack.metric.online.learners import LEARNERS, Itml, Lego, Pola, Triplet, create_learner, target_distances
 
 seeds = st.integers(0, 2**32)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchtrack.metric.sketch import Sketch
+from sketchtrack.metric.online.sketch import Sketch
 
 
 def scatter(rows):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sketchtrack.metric.centres import CENTRES, SketchedCentre
-from sketchtrack.metric.learners import LEARNERS, create_learner
-from sketchtrack.metric.sketch_metric import SketchMetric
+from sketchtrack.metric.online.centres import CENTRES, SketchedCentre
+from sketchtrack.metric.online.learners import LEARNERS, create_learner
+from sketchtrack.metric.online.sketch_metric import SketchMetric
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.r_[RANDOM.choice([0, 2], 30), RANDOM.integers(3, size=90)]

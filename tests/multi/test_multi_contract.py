@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from sketchtrack import create, create_multi
 from sketchtrack.box import overlap
 from sketchtrack.limits import MAX_PARTICLES, MAX_TARGETS
-from sketchtrack.multi.presets import MULTI_PRESETS, multi_names
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.presets import MULTI_PRESETS, multi_names
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 CLIP = plain_clip(targets=2, frames=14, size=(192, 144))
 FRAMES = [frame.image for frame in CLIP.frames()]

@@ -11,9 +11,9 @@ from sketchtrack.multi.cloud import heaviest_cluster, scatter
 from sketchtrack.multi.crowd import Crowd
 from sketchtrack.multi.matching import CHANNELS, read_blocks, similarities
 from sketchtrack.multi.pairs import unlike_states
-from sketchtrack.multi.paper import SIDE, cut_patches
 from sketchtrack.multi.particles import resample
 from sketchtrack.multi.silhouette import box_means
+from sketchtrack.papers.bigl import SIDE, cut_patches
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pytest
 
 from sketchtrack import create_multi
 from sketchtrack.box import overlap
-from sketchtrack.eval.multi_runs import run_multi
-from sketchtrack.eval.multi_scores import score_multi
-from sketchtrack.sequences.artwork import ladybird, leaf
-from sketchtrack.sequences.benchmarks import find_annotated
-from sketchtrack.sequences.synthetic import Actor, Clip, dusk_clip, plain_clip
+from sketchtrack.eval.running.multi_runs import run_multi
+from sketchtrack.eval.scoring.multi_scores import score_multi
+from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.sequences.synthetic.artwork import ladybird, leaf
+from sketchtrack.sequences.synthetic.clips import Actor, Clip, dusk_clip, plain_clip
 
 RED, YELLOW = (35, 40, 225), (40, 205, 240)
 GROUND = plain_clip(size=(320, 200)).ground

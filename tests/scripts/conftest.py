@@ -14,8 +14,8 @@ import cv2
 import pytest
 
 from sketchtrack.cli.main import run_command
-from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.video_writer import VideoWriter
+from sketchtrack.sequences.sources.video_writer import VideoWriter
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 
 @pytest.fixture(autouse=True)

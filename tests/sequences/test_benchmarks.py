@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchtrack.sequences.benchmarks import find_annotated, find_sequences, read_annotated
-from sketchtrack.sequences.box_files import read_boxes
-from sketchtrack.sequences.otb import ATTRIBUTES, name_key, otb_targets
-from sketchtrack.sequences.source import SourceWarning
-from sketchtrack.sequences.uav import PART_STARTS
+from sketchtrack.sequences.datasets.box_files import read_boxes
+from sketchtrack.sequences.datasets.discovery import find_annotated, find_sequences, read_annotated
+from sketchtrack.sequences.datasets.otb import ATTRIBUTES, name_key, otb_targets
+from sketchtrack.sequences.datasets.uav import PART_STARTS
+from sketchtrack.sequences.sources.source import SourceWarning
 
 IMAGE = cv2.imencode(".jpg", np.zeros((24, 32, 3), np.uint8))[1].tobytes()
 

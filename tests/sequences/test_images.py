@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sketchtrack.sequences.opening import open_source
-from sketchtrack.sequences.source import SourceWarning
+from sketchtrack.sequences.sources.source import SourceWarning
 
 
 def save(path, image):

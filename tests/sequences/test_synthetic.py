@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sketchtrack.sequences.artwork import paste
-from sketchtrack.sequences.synthetic import daylight_clip, dusk_clip, plain_clip
+from sketchtrack.sequences.synthetic.artwork import paste
+from sketchtrack.sequences.synthetic.clips import daylight_clip, dusk_clip, plain_clip
 
 
 @pytest.mark.parametrize("make", [plain_clip, daylight_clip, dusk_clip])

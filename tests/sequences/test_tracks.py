@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchtrack.box import Box
-from sketchtrack.sequences.sidecar import TrackInfo, read_info
-from sketchtrack.sequences.starts import Start, read_starts
-from sketchtrack.sequences.tracks import COLUMNS, TrackRow, read_tracks, write_tracks
+from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info
+from sketchtrack.sequences.tracks.starts import Start, read_starts
+from sketchtrack.sequences.tracks.track_file import COLUMNS, TrackRow, read_tracks, write_tracks
 
 ROWS = [
     TrackRow(0, 0.0, 1, Box(10, 20.5, 30, 40), 1.0, False, True),

@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 import pytest
 
-from sketchtrack.sequences.source import SourceWarning
-from sketchtrack.sequences.video import VideoFile
-from sketchtrack.sequences.video_writer import CODECS, VideoWriter
+from sketchtrack.sequences.sources.source import SourceWarning
+from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.sources.video_writer import CODECS, VideoWriter
 
 PATTERN = ("-f", "lavfi", "-i", "testsrc2=s=96x64:r=30:d=6")
 

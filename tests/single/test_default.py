@@ -7,11 +7,11 @@ import pytest
 
 from sketchtrack import create
 from sketchtrack.box import overlap
-from sketchtrack.eval.side_by_side import Tally, images_of, make_pass
-from sketchtrack.sequences.artwork import forest_floor, ladybird, leaf
-from sketchtrack.sequences.benchmarks import find_annotated
-from sketchtrack.sequences.synthetic import Actor, Clip, daylight_clip, plain_clip
-from sketchtrack.single.presets import PRESETS
+from sketchtrack.eval.benchmarks.side_by_side import Tally, images_of, make_pass
+from sketchtrack.presets import PRESETS
+from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.sequences.synthetic.artwork import forest_floor, ladybird, leaf
+from sketchtrack.sequences.synthetic.clips import Actor, Clip, daylight_clip, plain_clip
 
 RED, YELLOW = (35, 40, 225), (40, 205, 240)
 GROUND = forest_floor(np.random.default_rng(0), 640 + 128, 360 + 128)

@@ -10,7 +10,7 @@ from scipy import ndimage, signal
 from sketchtrack.box import Box
 from sketchtrack.frames import FrameFormat
 from sketchtrack.lanes import LANES
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.sequences.synthetic.clips import plain_clip
 from sketchtrack.single import correlation
 from sketchtrack.single.blob import blob_near
 from sketchtrack.single.colour import ColourModel, colour_bins

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sketchtrack
-from sketchtrack.single.paper import CANDIDATES, NEGATIVES, PAPER_PRESETS, POSITIVES
+from sketchtrack.papers.sml import CANDIDATES, NEGATIVES, PAPER_PRESETS, POSITIVES
 
 BOX = (60, 50, 40, 36)
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sketchtrack.metric.estimator import Estimator
 from sketchtrack.metric.inputs import checked_rows
-from sketchtrack.metric.sketch import Sketch
+from sketchtrack.metric.online.sketch import Sketch
 from sketchtrack.options import check_integer
 
 

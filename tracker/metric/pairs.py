@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sketchtrack.metric.learners import TARGET_SAMPLES, Learner, Triplet
+from sketchtrack.metric.online.learners import TARGET_SAMPLES, Learner, Triplet
 
 _BATCH = 1024
 Draw = Callable[[int], tuple[np.ndarray, np.ndarray]]

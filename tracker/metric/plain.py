@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtrack.metric.inputs import checked_tuples
-from sketchtrack.metric.learners import create_learner
+from sketchtrack.metric.online.learners import create_learner
 from sketchtrack.metric.pairs import PairStream, check_shared_class
 from sketchtrack.metric.streaming import StreamingEstimator
 

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sketchtrack.metric.centres import CENTRES
-from sketchtrack.metric.learners import LEARNERS, create_learner
-from sketchtrack.metric.sketch import check_sketch_length, paper_sketch_length
-from sketchtrack.metric.sketch_metric import SketchMetric
+from sketchtrack.metric.online.centres import CENTRES
+from sketchtrack.metric.online.learners import LEARNERS, create_learner
+from sketchtrack.metric.online.sketch import check_sketch_length, paper_sketch_length
+from sketchtrack.metric.online.sketch_metric import SketchMetric
 from sketchtrack.metric.streaming import StreamingEstimator
 from sketchtrack.options import check_choice, check_number
 

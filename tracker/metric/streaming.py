@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sketchtrack.metric.estimator import Estimator
 from sketchtrack.metric.inputs import check_two_classes, checked_rows, number_labels
-from sketchtrack.metric.learners import TARGET_SAMPLES, Learner
+from sketchtrack.metric.online.learners import TARGET_SAMPLES, Learner
 from sketchtrack.options import check_integer, check_number
 
 

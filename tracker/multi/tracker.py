@@ -10,11 +10,11 @@ from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.multi.crowd import Crowd, Perspective
 from sketchtrack.multi.likelihood import Moment
 from sketchtrack.multi.pairs import PAIRS
-from sketchtrack.multi.roster import Roster
 from sketchtrack.multi.scene import Scene, thumbnail
 from sketchtrack.multi.target import Target
 from sketchtrack.options import check_choice, check_integer
 from sketchtrack.protocols import Estimate
+from sketchtrack.track_manager import TrackManager
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ParticleSettings:
         check_choice("pairs", self.pairs, PAIRS)
 
 
-class ParticleTracker(Roster[Target]):
+class ParticleTracker(TrackManager[Target]):
     def __init__(self, settings: ParticleSettings, seed: int) -> None:
         super().__init__()
         self._settings = settings

@@ -4,8 +4,8 @@ import numpy as np
 
 from sketchtrack.compiled import kernel
 from sketchtrack.lanes import LANES, load, splat, store, total
-from sketchtrack.metric.learners import Euclidean, Learner, Lego, Pola
-from sketchtrack.metric.sketch_metric import SketchMetric
+from sketchtrack.metric.online.learners import Euclidean, Learner, Lego, Pola
+from sketchtrack.metric.online.sketch_metric import SketchMetric
 from sketchtrack.single.lens import Lens, View
 from sketchtrack.single.settings import Settings
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from sketchtrack.metric.centres import CENTRES
-from sketchtrack.metric.sketch import check_sketch_length
+from sketchtrack.metric.online.centres import CENTRES
+from sketchtrack.metric.online.sketch import check_sketch_length
 from sketchtrack.options import check_choice, check_integer
 
 

@@ -1,6 +1,6 @@
 import re
 
-from sketchtrack.cli import benchmark_limits
+from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
 
 
 def test_each_case_runs_and_is_measured(run, monkeypatch):

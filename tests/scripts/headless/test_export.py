@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
-from sketchtrack.cli.trajectory_plot import trajectory_figure
-from sketchtrack.sequences.sidecar import TrackInfo
-from sketchtrack.sequences.tracks import TrackRow, write_tracks
+from sketchtrack.cli.drawing.trajectory_plot import trajectory_figure
+from sketchtrack.sequences.tracks.sidecar import TrackInfo
+from sketchtrack.sequences.tracks.track_file import TrackRow, write_tracks
 
 # Target 1 is lost on frame 2, and target 5 is there on frames 1 and 3 only.
 ROWS = [

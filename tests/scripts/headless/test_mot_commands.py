@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import pytest
 
-from sketchtrack.cli import benchmark_multi
+from sketchtrack.cli.commands.benchmark import multi as benchmark_multi
 from sketchtrack.cli.main import run_command
-from sketchtrack.eval import multi_speed
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.eval.benchmarks import multi_speed
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 
 @pytest.fixture(scope="module")

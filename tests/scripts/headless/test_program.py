@@ -11,12 +11,12 @@ import sketchtrack
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli.arguments import parse_box, parse_options
 from sketchtrack.cli.display import display_problem, require_display
-from sketchtrack.cli.draw import LOST, Overlay, target_colour
-from sketchtrack.sequences.sidecar import TrackInfo, read_info, write_info
-from sketchtrack.sequences.starts import Start
-from sketchtrack.sequences.synthetic import daylight_clip, dusk_clip
-from sketchtrack.sequences.tracks import TrackRow
-from sketchtrack.sequences.video import count_packets
+from sketchtrack.cli.drawing.overlay import LOST, Overlay, target_colour
+from sketchtrack.sequences.sources.video import count_packets
+from sketchtrack.sequences.synthetic.clips import daylight_clip, dusk_clip
+from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, write_info
+from sketchtrack.sequences.tracks.starts import Start
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 
 def test_version(run):

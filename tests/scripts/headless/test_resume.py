@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from sketchtrack.box import Box, overlap
-from sketchtrack.cli.following import last_sighting
-from sketchtrack.sequences.tracks import TrackRow, read_tracks
-from sketchtrack.sequences.video import VideoFile
+from sketchtrack.cli.tracking.following import last_sighting
+from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.tracks.track_file import TrackRow, read_tracks
 
 TRACKS = Path("tracks.csv")
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 import pytest
 
-from sketchtrack.sequences import camera
-from sketchtrack.sequences.camera import LiveSource
-from sketchtrack.sequences.source import SourceWarning
-from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.urls import masked_text, without_secrets
+from sketchtrack.sequences.sources import live as camera
+from sketchtrack.sequences.sources.live import LiveSource
+from sketchtrack.sequences.sources.source import SourceWarning
+from sketchtrack.sequences.sources.urls import masked_text, without_secrets
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
-pytestmark = pytest.mark.filterwarnings("ignore::sketchtrack.sequences.source.SourceWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::sketchtrack.sequences.sources.source.SourceWarning")
 
 BOX = ",".join(map(str, plain_clip(size=(160, 120)).truth[0, 0]))
 

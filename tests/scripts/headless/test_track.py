@@ -9,8 +9,8 @@ import pytest
 
 import sketchtrack
 from sketchtrack.box import overlap
-from sketchtrack.sequences.source import SourceWarning
-from sketchtrack.sequences.video import VideoFile
+from sketchtrack.sequences.sources.source import SourceWarning
+from sketchtrack.sequences.sources.video import VideoFile
 
 BOX = ["x", "y", "w", "h"]
 

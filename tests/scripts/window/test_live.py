@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box, overlap
-from sketchtrack.cli import live
-from sketchtrack.cli.following import ManyTargets
+from sketchtrack.cli.commands import live
+from sketchtrack.cli.tracking.following import ManyTargets
 from sketchtrack.cli.window.backlog import Backlog
 from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.live_session import LiveSession
 from sketchtrack.cli.window.screen import Pointer
-from sketchtrack.sequences.source import Frame
-from sketchtrack.sequences.synthetic import plain_clip
+from sketchtrack.sequences.sources.source import Frame
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
 CLIP = plain_clip(targets=2, frames=200)
 
@@ -134,6 +134,6 @@ def test_mistakes_get_one_line_and_write_nothing(refused, serve, monkeypatch):
 
 def test_the_benchmark_tracks_its_stream(run, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("sketchtrack.cli.benchmark_live._SIZE", (320, 180))
+    monkeypatch.setattr("sketchtrack.cli.commands.benchmark.live._SIZE", (320, 180))
     total = re.findall(r"^ 0-1 .*", run("benchmark", "live", "--seconds", 1, "--no-window"), re.MULTILINE)[-1].split()
     assert int(total[1]) + int(total[2]) == 31 and float(total[4]) > 0 and float(total[-1]) > 0.5

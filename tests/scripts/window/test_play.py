@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 
 import sketchtrack
 from sketchtrack.box import Box, overlap
-from sketchtrack.cli import play
+from sketchtrack.cli.commands import play
 from sketchtrack.cli.window import autosave
 from sketchtrack.cli.window.keys import ACTIONS
 from sketchtrack.cli.window.reel import Reel
 from sketchtrack.cli.window.screen import Pointer
 from sketchtrack.cli.window.sheet import Sheet
-from sketchtrack.sequences.images import ImageFiles
-from sketchtrack.sequences.sidecar import TrackInfo
-from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.tracks import TrackRow, read_tracks
-from sketchtrack.sequences.video import VideoFile
-from sketchtrack.sequences.video_writer import VideoWriter
+from sketchtrack.sequences.sources.images import ImageFiles
+from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.sources.video_writer import VideoWriter
+from sketchtrack.sequences.synthetic.clips import plain_clip
+from sketchtrack.sequences.tracks.sidecar import TrackInfo
+from sketchtrack.sequences.tracks.track_file import TrackRow, read_tracks
 
 CLIP = plain_clip(targets=3, frames=30)
 TRUTH = CLIP.truth

@@ -13,12 +13,12 @@ import pandas as pd
 import pytest
 
 from sketchtrack.box import overlap
-from sketchtrack.cli.draw import target_colour
+from sketchtrack.cli.drawing.overlay import target_colour
 from sketchtrack.cli.window.keys import KEYS
 from sketchtrack.cli.window.layout import Layout
-from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.tracks import read_tracks
-from sketchtrack.sequences.video import count_packets
+from sketchtrack.sequences.sources.video import count_packets
+from sketchtrack.sequences.synthetic.clips import plain_clip
+from sketchtrack.sequences.tracks.track_file import read_tracks
 
 BOX = ["x", "y", "w", "h"]
 

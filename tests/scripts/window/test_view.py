@@ -9,9 +9,9 @@ from sketchtrack.cli.window.layout import first_size
 from sketchtrack.cli.window.screen import Pointer, key_name
 from sketchtrack.cli.window.sheet import Sheet, State
 from sketchtrack.cli.window.timeline import STATE_COLOURS, draw_timeline
-from sketchtrack.sequences.source import Frame, Recording
-from sketchtrack.sequences.synthetic import plain_clip
-from sketchtrack.sequences.tracks import TrackRow
+from sketchtrack.sequences.sources.source import Frame, Recording
+from sketchtrack.sequences.synthetic.clips import plain_clip
+from sketchtrack.sequences.tracks.track_file import TrackRow
 
 
 class Still(Recording):

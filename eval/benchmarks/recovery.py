@@ -1,0 +1,45 @@
+"""A cut to another scene and back: is the target flagged as lost, and found again somewhere else?"""
+
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from sketchtrack.box import overlap
+from sketchtrack.eval.benchmarks.side_by_side import images_of, make_pass
+from sketchtrack.sequences.datasets.sequence import Sequence, has_truth
+
+_BEFORE, _AWAY, _AFTER = 40, 30, 30  # frames
+_GRACE, _JUDGED = 5, 10  # the frames allowed to notice the cut, and the last ones, on which a find is judged
+_FOUND_OVERLAP = 0.3
+
+
+class Recovery(NamedTuple):
+    flagged: bool
+    found: bool
+
+
+def try_recovery(tracker: Any, sequence: Sequence, other: Sequence) -> Recovery | None:
+    """Cut to `other`'s first frame, then go on with the picture rolled sideways by a third.
+
+    None if the sequence is too short, or the roll would cut its target in two.
+    """
+    cut = sequence.start + _BEFORE
+    [first], [scene] = images_of(sequence, [sequence.start]), images_of(other, [other.start])
+    height, width = first.shape[:2]
+    truth = sequence.truth[cut + _AFTER - _JUDGED : cut + _AFTER].copy()
+    if len(truth) < _JUDGED or not has_truth(truth).all():
+        return None
+    truth[:, 0] = (truth[:, 0] + width // 3) % width
+    if (truth[:, 0] + truth[:, 2] > width).any():
+        return None
+
+    images = chain(
+        images_of(sequence, range(sequence.start, cut)),
+        repeat(cv2.resize(scene, (width, height)), _AWAY),
+        (np.roll(image, width // 3, axis=1) for image in images_of(sequence, range(cut, cut + _AFTER))),
+    )
+    made = make_pass(tracker, images, sequence.box(sequence.start))
+    held = (overlap(made.boxes[-_JUDGED:], truth) > _FOUND_OVERLAP) & ~made.lost[-_JUDGED:]
+    return Recovery(bool(made.lost[_GRACE - _AWAY - _AFTER : -_AFTER].all()), bool(held.mean() >= 0.5))

@@ -1,0 +1,1 @@
+"""Protocols, runs, workers, and the store of finished runs."""

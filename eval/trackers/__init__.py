@@ -1,0 +1,1 @@
+"""The trackers that can be evaluated, and ours in other toolkits' shapes."""

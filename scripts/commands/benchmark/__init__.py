@@ -1,0 +1,1 @@
+"""`sketchtrack benchmark`."""

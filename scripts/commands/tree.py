@@ -1,0 +1,61 @@
+"""The tree of commands."""
+
+from typing import Annotated
+
+import typer
+
+from sketchtrack.cli.commands import demo, evaluate, export, live, paper_tables, paper_tracking, play, track
+from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
+from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
+from sketchtrack.cli.commands.benchmark import live as benchmark_live
+from sketchtrack.cli.commands.benchmark import multi as benchmark_multi
+from sketchtrack.cli.commands.benchmark import single as benchmark_single
+from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
+from sketchtrack.version import __version__
+
+
+def _group(summary: str, *parts: typer.Typer) -> typer.Typer:
+    group = typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for part in parts:
+        group.add_typer(part)
+    return group
+
+
+app = _group(
+    "Draw a box round anything, and follow it.", demo.app, track.app, live.app, play.app, export.app, evaluate.app
+)
+app.add_typer(_group("Run the two papers' experiments.", paper_tables.app, paper_tracking.app), name="reproduce")
+app.add_typer(
+    _group(
+        "Measure speed and memory on this machine.",
+        benchmark_single.app,
+        benchmark_multi.app,
+        benchmark_learners.app,
+        benchmark_live.app,
+        benchmark_limits.app,
+        benchmark_workers.app,
+    ),
+    name="benchmark",
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sketchtrack {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Options of the program as a whole."""

@@ -1,0 +1,1 @@
+"""Running a tracker over a source, and writing as it goes."""

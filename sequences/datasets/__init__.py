@@ -1,0 +1,1 @@
+"""Videos with ground truth, in the layouts of the public benchmarks."""

@@ -1,0 +1,86 @@
+"""Videos with ground truth."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from sketchtrack.box import Box
+from sketchtrack.sequences.sources.images import ImageFiles, list_images
+from sketchtrack.sequences.sources.source import Recording
+from sketchtrack.sequences.sources.video import VideoFile
+
+# OTB, UAV123 and MOTChallenge files count pixels from 1. Subtract this on reading.
+OTB_ORIGIN = np.array([1.0, 1.0, 0.0, 0.0])
+
+
+def has_truth(truth: np.ndarray) -> np.ndarray:
+    """Which boxes (..., 4), counted from 0, OTB takes as valid: all four numbers above 0 when counted from 1."""
+    return (truth + OTB_ORIGIN > 0).all(-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    """One target. Row i of `truth` is its box on frame `first_frame + i` of `source`."""
+
+    name: str
+    source: Path  # a folder of images or a video file
+    truth: np.ndarray = field(repr=False)  # (n, 4), counted from 0; NaN or no size where there is none
+    truth_file: Path
+    first_frame: int = 0
+    attributes: tuple[str, ...] = ()
+    excluded_starts: tuple[range, ...] = ()  # rows on which OTB starts no run
+
+    def eligible_starts(self) -> np.ndarray:
+        """The rows on which a run may start."""
+        eligible = has_truth(self.truth)
+        for rows in self.excluded_starts:
+            eligible[rows.start : rows.stop] = False
+        return np.flatnonzero(eligible)
+
+    @property
+    def start(self) -> int:
+        """The row on which one pass starts: 0, unless the first rows are excluded or have no truth."""
+        eligible = self.eligible_starts()
+        if not len(eligible):
+            raise ValueError(f"{self.truth_file} has no box to start from: x, y, w and h must all be above 0")
+        return int(eligible[0])
+
+    def box(self, row: int) -> Box:
+        return Box(*map(float, self.truth[row]))
+
+    def box_on(self, frame: int) -> Box | None:
+        """The true box on a frame of the source, if there is one. It may reach outside the frame."""
+        row = frame - self.first_frame
+        is_there = 0 <= row < len(self.truth) and np.isfinite(self.truth[row]).all() and min(self.truth[row, 2:]) > 0
+        return self.box(row) if is_there else None
+
+    def open(self) -> Recording:
+        return open_recording(self.source)
+
+
+@dataclass(frozen=True)
+class AnnotatedVideo:
+    """A video and its targets: one as a rule, several for OTB's Jogging, a split UAV123 video or MOTChallenge."""
+
+    name: str
+    source: Path  # a folder of images or a video file
+    targets: tuple[Sequence, ...]  # none if the folder comes without its truth
+    fps: float | None = None  # if the folder states one
+    identities: tuple[int, ...] | None = None  # of the targets, for MOTChallenge only
+
+    @property
+    def is_multi(self) -> bool:
+        return self.identities is not None
+
+    def open(self, fps: float | None = None) -> Recording:
+        return open_recording(self.source, fps or self.fps)
+
+
+def image_numbers(images: list[Path]) -> list[int]:
+    """The number that each image is named with, or -1."""
+    return [int(image.stem) if image.stem.isdecimal() else -1 for image in images]
+
+
+def open_recording(source: Path, fps: float | None = None) -> Recording:
+    return ImageFiles(list_images(source), fps, str(source)) if source.is_dir() else VideoFile(source, fps)

@@ -1,0 +1,1 @@
+"""Frames from video files, image folders, stacks, cameras and streams."""

@@ -1,0 +1,1 @@
+"""Drawn clips with exact ground truth."""

@@ -1,0 +1,1 @@
+"""Track files, starting boxes, and what is made from them."""

@@ -1,0 +1,1 @@
+"""Sketches and online learners, without checks on their input."""
