@@ -1,1 +1,21 @@
 """Where frames come from and where tracks go."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["open_source", "read_tracks", "write_tracks"]
+
+if TYPE_CHECKING:
+    from sketchtrack.sequences.opening import open_source
+    from sketchtrack.sequences.tracks.track_file import read_tracks, write_tracks
+else:
+    # Loaded on first use, so that reading a track file does not load the video decoders.
+    _LATE = {"open_source": "opening", "read_tracks": "tracks.track_file", "write_tracks": "tracks.track_file"}
+
+    def __getattr__(name: str) -> object:
+        if name in _LATE:
+            return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,25 +1,84 @@
 """From a command's SOURCE to its frames and ground truth."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Self
+
+import numpy as np
 
 from sketchtrack.options import check_number
 from sketchtrack.sequences.datasets.discovery import read_annotated
 from sketchtrack.sequences.datasets.sequence import Sequence, open_recording
 from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, ImageFiles, TiffStack, list_images
 from sketchtrack.sequences.sources.live import LiveSource, is_live
-from sketchtrack.sequences.sources.source import Source
+from sketchtrack.sequences.sources.source import Frame, FrameImages, Recording, Source
 
 
-class Opened(NamedTuple):
+@dataclass(frozen=True)
+class Opened:
+    """An open source, to use in a `with` block.
+
+    Iteration gives its images, and `frames()` gives them with their numbers and times. A recording also has a length
+    and can be indexed, so `annotate` takes it as it is.
+    """
+
     source: Source  # a Recording, or else a LiveSource
     truths: dict[int, Sequence]  # by id: MOTChallenge's own, or else counted from 1
     files: list[Path]  # what is read, which no output may replace
 
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        """Each frame from number `start` on, as (number, time, image)."""
+        return self.source.frames(start)
 
-def open_source(address: str, fps: float | None = None, timeout: float = 5.0, patience: float = math.inf) -> Opened:
-    """A video, TIFF stack, folder of images, sequence folder, camera or stream. The caller closes `source`."""
+    def close(self) -> None:
+        self.source.close()
+
+    @cached_property
+    def _images(self) -> FrameImages:
+        if not isinstance(self.source, Recording):
+            raise TypeError(f"{self.source.name} is live, so it has no length and cannot be indexed")
+        return FrameImages(self.source)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (frame.image for frame in self.frames())
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self._images[index]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_source(
+    address: str | int | Path,
+    fps: float | None = None,
+    timeout: float = 5.0,
+    patience: float = math.inf,
+    *,
+    channel: int | None = None,
+) -> Opened:
+    """Open frames as the commands do.
+
+    Args:
+        address: A video, TIFF stack, folder of images, sequence folder, camera index or stream's URL.
+        fps: The frame rate of images, in place of the one that they state or 30.
+        timeout: Seconds of silence after which a camera or stream is opened again.
+        patience: Seconds to keep trying that.
+        channel: Which channel of a microscope's stack, counted from 0.
+    """
+    address = str(address)
     if fps is not None:
         check_number("--fps", fps, 1e-6, 1e7)
     if is_live(address):

@@ -4,10 +4,53 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sketchtrack.sequences.number_text import is_number
+
+_held: set[Path] = set()  # the lock files that this process holds
+
+
+def is_pipe(path: Path) -> bool:
+    """Whether the path is a pipe or a device, which is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+@contextmanager
+def locked(path: Path, reenter: bool = False) -> Iterator[None]:
+    """Be the one writer of `path` for the block, or raise ValueError. Take it before reading what will be rewritten.
+
+    Meanwhile `check_outputs`, `replacing` and all that is built on them refuse the path in other processes.
+    The system frees the lock of a process that is killed.
+
+    Args:
+        path: The file, which need not exist. Its folder is made.
+        reenter: Carry on if this process holds the lock already.
+    """
+    from filelock import FileLock, Timeout  # slow to load, and readers need none
+
+    lock_file = _lock_file(path)
+    if is_pipe(path) or (reenter and lock_file in _held):
+        yield
+        return
+    lock = FileLock(lock_file, timeout=0, thread_local=False)
+    try:
+        lock_file.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise ValueError(f"{path} is being written by another run; let it finish, or choose another output") from None
+    except OSError as fault:
+        fault.filename = str(path)
+        raise
+    _held.add(lock_file)
+    try:
+        yield
+    finally:
+        _held.discard(lock_file)
+        with suppress(OSError):  # Windows refuses. filelock notices a file that went while it was being locked.
+            lock_file.unlink()
+        lock.release()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = (), force: bool = False) -> None:
@@ -24,6 +67,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
         seen.add(identity)
         if path.is_dir():
             raise ValueError(f"{path} is a folder; give the name of a file")
+        _check_unlocked(path)
         if path.is_file() and not force:
             raise ValueError(f"{path} exists already; add --force to replace it")
         nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
@@ -36,7 +80,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path with the same suffix, which becomes `path` in one step if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+    if path.exists() and not path.is_file():
         yield path
         return
     target = Path(os.path.realpath(path))
@@ -46,6 +90,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
+        _check_unlocked(path)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -73,6 +118,17 @@ def text_cell(text: str) -> str:
     """A user's text for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     return f"'{text}" if is_formula and not is_number(text) else text
+
+
+def _lock_file(path: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    return target.parent / f".{target.name[-60:]}.lock"
+
+
+def _check_unlocked(path: Path) -> None:
+    if _lock_file(path).exists():
+        with locked(path, reenter=True):
+            pass
 
 
 def _identity(path: Path) -> object:

@@ -74,7 +74,7 @@ def plot(
 
 
 def _chosen_rows(tracks: Path, ids: list[int] | None) -> list[TrackRow]:
-    rows = read_tracks(tracks)
+    rows = list(read_tracks(tracks))
     if not rows:
         raise ValueError(f"{tracks} holds no rows")
     present = sorted({row.id for row in rows})

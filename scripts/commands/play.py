@@ -63,7 +63,7 @@ def play(
         raise ValueError("`play` takes a video or a folder; for a camera or stream, use `sketchtrack live`")
     check_integer("--start", start or 0, 0, MAX_INDEX)
     check_number("--speed", speed, 0.01, math.inf)
-    rows, earlier = (read_tracks(tracks), read_info(tracks)) if tracks else ([], None)
+    rows, earlier = (list(read_tracks(tracks)), read_info(tracks)) if tracks else ([], None)
     choice = Choice(tracker, seed, parse_options(option))
     if earlier and choice == Choice("default", 0, {}):
         choice = Choice(earlier.tracker, earlier.seed, earlier.options)

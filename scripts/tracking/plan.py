@@ -75,7 +75,7 @@ def plan_fresh(job: Job, opened: Opened) -> TrackInfo:
 
 def plan_resumed(job: Job, opened: Opened, out: Path) -> tuple[TrackInfo, list[TrackRow]]:
     """The earlier run's settings and rows. Asking for other settings is an error, since they would mix in one file."""
-    rows, info, source = read_tracks(out, exact=True), read_info(out), opened.source
+    rows, info, source = list(read_tracks(out, exact=True)), read_info(out), opened.source
     if info is None:
         if not rows:
             return plan_fresh(job, opened), rows

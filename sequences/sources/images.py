@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from sketchtrack.limits import MAX_FRAME_SIDE
+from sketchtrack.sequences.sources.fingerprints import file_fingerprint, folder_fingerprint
 from sketchtrack.sequences.sources.source import (
     DEFAULT_FPS,
     Frame,
@@ -84,6 +85,9 @@ class ImageFiles(Recording):
             warnings.warn(f"skipped frame {number}: {fault}", SourceWarning, stacklevel=1)
             return None
 
+    def fingerprint(self, extent: int | None = None) -> str:
+        return folder_fingerprint(self.paths, extent)
+
 
 class TiffStack(Recording):
     """The pages of one TIFF file, as microscopes write them."""
@@ -107,6 +111,9 @@ class TiffStack(Recording):
             warnings.warn(f"skipped frame {number}: {self.name} is damaged there", SourceWarning, stacklevel=1)
             return None
         return Frame(number, number / self.fps, _trackable(pages[0], self.name))
+
+    def fingerprint(self, extent: int | None = None) -> str:
+        return file_fingerprint(Path(self._file), extent)
 
 
 def _trackable(image: np.ndarray, name: object) -> np.ndarray:

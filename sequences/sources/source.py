@@ -3,10 +3,10 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -38,10 +38,16 @@ class Source(ABC):
     height: int
     fps: float
     count: int | None  # None if unknown; a video file's header may be wrong, and is corrected on reaching the end
+    pixel_aspect = 1.0  # a pixel's width over its height, as it is meant to be shown
+    channel: int | None = None  # the one that was chosen of a microscope's stack
 
     @abstractmethod
     def frames(self, start: int = 0) -> Iterator[Frame]:
         """The frames from number `start` on. Numbers may have gaps."""
+
+    def fingerprint(self, extent: int | None = None) -> str | None:
+        """What tells this content from any other (see `fingerprints`), or None if it is not stored in files."""
+        return None
 
     def close(self) -> None:  # noqa: B027 (most recordings hold nothing open)
         """Release the file or device."""
@@ -66,6 +72,30 @@ class Recording(Source):
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         return (frame for frame in map(self.frame, range(start, self.count or 0)) if frame is not None)
+
+    def length(self) -> int:
+        """The number of frames. Unlike `count` it is no header's claim, so a video may take a moment over it."""
+        return self.count or 0
+
+
+class FrameImages(Sequence[np.ndarray]):
+    """A recording as `annotate` takes it: a length, and an image for every index.
+
+    A frame that is damaged is stood in for by the nearest sound one before it, or else by the first.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self._length = recording, recording.length()
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        numbers = range(self._length)[index]
+        if isinstance(numbers, range):
+            return [self[number] for number in numbers]
+        earlier = filter(None, map(self._recording.frame, range(numbers, -1, -1)))
+        return (next(earlier, None) or next(self._recording.frames())).image
 
 
 def stated_rate(fps: float | None) -> float | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 
+from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.source import (
     DEFAULT_FPS,
     Frame,
@@ -74,6 +75,13 @@ class VideoFile(Recording):
         while (frame := self.frame(number)) is not None:
             yield frame
             number += 1
+
+    def length(self) -> int:
+        self.frame(2**31)
+        return self.count or 0
+
+    def fingerprint(self, extent: int | None = None) -> str:
+        return file_fingerprint(self.path, extent)
 
     def close(self) -> None:
         self._capture.release()

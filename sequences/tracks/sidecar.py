@@ -1,24 +1,29 @@
 """`<name>.json` beside a track file: where its frames came from, and what tracked them."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sketchtrack.box import Box, finite_numbers
 from sketchtrack.options import check_integer, check_number
 from sketchtrack.sequences.outputs import write_atomically
-from sketchtrack.sequences.sources.source import Source
 from sketchtrack.sequences.text_table import read_text
-from sketchtrack.sequences.tracks.starts import Start
+from sketchtrack.sequences.tracks.starts import StartingBox, labels_of
 from sketchtrack.version import __version__
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from sketchtrack.sequences.sources.source import Source
+
+FORMAT_VERSION = 1  # keys may be added within a version, since readers ignore those that they do not know
 
 
 @dataclass(frozen=True)
 class TrackInfo:
-    source: str
+    """What a sidecar holds."""
+
+    source: str  # as the user named it
     width: int
     height: int
     fps: float
@@ -26,11 +31,24 @@ class TrackInfo:
     options: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     frame_count: int | None = None  # of the source, as far as it was known
-    starts: list[Start] = field(default_factory=list)  # so that a resumed run knows of targets still to come
+    starts: list[StartingBox] = field(default_factory=list)  # so that a resumed run knows of targets still to come
+    labels: dict[int, str] = field(default_factory=dict)  # each target's class, by id
+    fingerprint: str | None = None  # of the source's content; a camera or stream has none
+    source_path: str | None = None  # absolute, so that the source is found from any folder
+    channel: int | None = None  # of a microscope's stack
 
     @classmethod
-    def of(cls, source: Source, **rest: Any) -> "TrackInfo":
-        return cls(source.name, source.width, source.height, source.fps, frame_count=source.count, **rest)
+    def of(cls, source: "Source", **rest: Any) -> "TrackInfo":
+        """A source's facts, and the other fields by keyword. Labels are by default those of `starts`."""
+        fingerprint = source.fingerprint()
+        facts: dict[str, Any] = {
+            "frame_count": source.count,
+            "labels": labels_of(rest.get("starts", ())),
+            "fingerprint": fingerprint,
+            "source_path": str(Path(source.name).absolute()) if fingerprint else None,
+            "channel": source.channel,
+        }
+        return cls(source.name, source.width, source.height, source.fps, **facts | rest)
 
 
 def sidecar_path(tracks: Path) -> Path:
@@ -38,8 +56,9 @@ def sidecar_path(tracks: Path) -> Path:
 
 
 def write_info(tracks: Path, info: TrackInfo) -> None:
+    """Replace the sidecar of a track file."""
     content = {"format_version": FORMAT_VERSION, "written_by": f"sketchtrack {__version__}", **asdict(info)}
-    content["starts"] = [start._asdict() for start in info.starts]
+    content["starts"] = [{key: getattr(start, key) for key in ("frame", "id", "box", "last")} for start in info.starts]
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
     write_atomically(sidecar_path(tracks), "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -66,7 +85,14 @@ def _checked(content: Any) -> TrackInfo:
         check_integer(name, content[name], 1)
     check_number("fps", content["fps"], 1e-9, 1e9)
     known = {item.name: content[item.name] for item in fields(TrackInfo) if item.name in content}
-    info = TrackInfo(**{**known, "source": content["source"], "starts": list(map(_start, content.get("starts", [])))})
+    known.update(source=content["source"], starts=list(map(_start, content.get("starts", []))))
+    known.update(labels=_labels(content.get("labels", {})))
+    info = TrackInfo(**known)
+    check_integer("channel", info.channel or 0, 0)
+    if not isinstance(info.source_path, str | None):
+        raise ValueError("source_path must be a text")
+    if info.fingerprint is not None and not re.fullmatch("[0-9]{1,18}:[0-9a-f]+", str(info.fingerprint)):
+        raise ValueError(f"{info.fingerprint!r:.60} is not a fingerprint")
     check_integer("seed", info.seed, 0)
     check_integer("frame_count", info.frame_count or 0, 0)
     if not (isinstance(info.source, str) and isinstance(info.tracker, str) and isinstance(info.options, dict)):
@@ -74,11 +100,17 @@ def _checked(content: Any) -> TrackInfo:
     return info
 
 
-def _start(content: Any) -> Start:
+def _labels(content: Any) -> dict[int, str]:
+    if not (isinstance(content, dict) and all(key.isdecimal() and isinstance(content[key], str) for key in content)):
+        raise ValueError('labels must give a text for each id, as in {"1": "person"}')
+    return {int(key): label for key, label in content.items()}
+
+
+def _start(content: Any) -> StartingBox:
     numbers = finite_numbers(content["box"], 4)
     if numbers is None:
         raise ValueError(f"{content['box']!r:.60} is not a box")
-    start = Start(content["frame"], content["id"], Box(*numbers), content.get("last"))
+    start = StartingBox(content["frame"], content["id"], Box(*numbers), content.get("last"))
     for name, value in (("frame", start.frame), ("id", start.id), ("last", start.last or 0)):
         check_integer(name, value, 0)
     return start

@@ -1,35 +1,51 @@
 """Starting boxes: which targets to follow, and from which frames."""
 
 import math
+import re
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from sketchtrack.box import Box, checked_box
 from sketchtrack.limits import MAX_TARGETS
-from sketchtrack.sequences.text_table import Table, read_table
+from sketchtrack.sequences.text_table import Row, Table, read_table
 
 _BOX = ("x", "y", "w", "h")
 _NAMES = {
-    "frame": ("frame", "start", "start_frame", "first", "first_frame"),
-    "id": ("id", "target", "target_id", "track_id"),
+    "frame": (
+        *("frame", "start", "start_frame", "first", "first_frame"),
+        *("frame_id", "frame_number", "frame_no", "frame_num", "frame_index", "frame_idx"),
+    ),
+    "id": ("id", "target", "target_id", "track_id", "object_id", "obj_id"),
     "x": ("x", "left"),
     "y": ("y", "top"),
     "w": ("w", "width"),
     "h": ("h", "height"),
     "last": ("last", "last_frame", "end", "end_frame"),
 }
+_LABEL = ("label", "class")
 _SOURCE = ("source", "video", "file")
 _UNNAMED = {4: _BOX, 5: ("frame", *_BOX), 6: ("frame", "id", *_BOX)}
 
 
-class Start(NamedTuple):
+class StartingBox(NamedTuple):
     """A person's box. A second one for the same id corrects that target."""
 
     frame: int
     id: int
     box: Box
     last: int | None = None  # the target is followed through this frame, or else to the end
+    label: str | None = None  # its class, as a starting-box file gave it
+
+
+Start = StartingBox
+
+
+def labels_of(starts: Iterable[StartingBox]) -> dict[int, str]:
+    """Each labelled target's label, by id."""
+    return {start.id: start.label for start in starts if start.label}
 
 
 def starts_beside(source: Path) -> Path:
@@ -38,12 +54,19 @@ def starts_beside(source: Path) -> Path:
     return source.with_name(f"{source.name if source.is_dir() else source.stem}.starts.csv")
 
 
-def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: int = 0) -> list[Start]:
-    """The file's boxes for one source, in order of frame, checked against its frame size (width, height)."""
+def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: int = 0) -> list[StartingBox]:
+    """The file's boxes for one source, in order of frame, checked against its frame size (width, height).
+
+    A row with a frame and an id but no box says that the target is absent from that frame to its next box.
+    """
     table = _rows_for(read_table(path), source)
     columns = _columns(table)
-    starts: dict[tuple[int, int], Start] = {}
-    for row, numbers in zip(table.rows, table.numbers(list(columns.values())).tolist(), strict=True):
+    starts: dict[tuple[int, int], StartingBox] = {}
+    absences: list[tuple[int, int, Row]] = []
+    labels: dict[int, str] = {}
+    label_column = table.find_column(*_LABEL)
+    texts = [""] * len(table.rows) if label_column is None else table.texts(label_column)
+    for row, numbers, label in zip(table.rows, table.numbers(list(columns.values())).tolist(), texts, strict=True):
         values = {"frame": default_frame, "id": len(starts) + 1, "last": math.nan}
         values.update(zip(columns, numbers, strict=True))
         frame, target = table.whole(row, "frame", values["frame"]), table.whole(row, "id", values["id"])
@@ -52,14 +75,25 @@ def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: i
             raise table.error(row, f"the last frame, {last}, comes before the first, {frame}")
         if (frame, target) in starts:
             raise table.error(row, f"id {target} already has a box on frame {frame}")
+        if label and labels.setdefault(target, label) != label:
+            raise table.error(row, f"id {target} is labelled {label!r:.40} here, but {labels[target]!r:.40} above")
+        if {"frame", "id"} <= columns.keys() and all(math.isnan(values[name]) for name in _BOX):
+            absences.append((frame, target, row))
+            continue
         try:
             box = checked_box([values[name] for name in _BOX], *size)
         except ValueError as fault:
             raise table.error(row, str(fault)) from None
-        starts[frame, target] = Start(frame, target, box, last)
+        starts[frame, target] = StartingBox(frame, target, box, last)
+    for frame, target, row in sorted(absences, reverse=True):
+        before = max((key for key in starts if key[1] == target and key[0] <= frame), default=None)
+        if before is None or before[0] == frame:
+            raise table.error(row, f"a row with no box ends a target, but id {target} has no box before frame {frame}")
+        last = starts[before].last
+        starts[before] = starts[before]._replace(last=frame - 1 if last is None else min(last, frame - 1))
     if sum(start.last is None for start in {start.id: start for start in starts.values()}.values()) > MAX_TARGETS:
         raise ValueError(f"{path} is past the limit of {MAX_TARGETS} targets at once")
-    return [starts[key] for key in sorted(starts)]
+    return [starts[key]._replace(label=labels.get(key[1])) for key in sorted(starts)]
 
 
 def _rows_for(table: Table, source: str) -> Table:
@@ -85,8 +119,25 @@ def _names(cell: str, source: str) -> bool:
 def _columns(table: Table) -> dict[str, int]:
     if table.header:
         found = {name: (table.column if name in _BOX else table.find_column)(*names) for name, names in _NAMES.items()}
-        return {name: column for name, column in found.items() if column is not None}
+        columns = {name: column for name, column in found.items() if column is not None}
+        _report_unused(table, columns)
+        return columns
     # Many bare rows of four are more likely one target's ground truth than as many targets.
     if table.width not in _UNNAMED or (table.width == 4 and len(table.rows) > 1):
         raise table.error(table.rows[0], "add a header that names the columns, such as frame,id,x,y,w,h or x,y,w,h")
     return {name: column for column, name in enumerate(_UNNAMED[table.width])}
+
+
+def _report_unused(table: Table, columns: dict[str, int]) -> None:
+    """A column that is passed over may have been meant as the frame or the id, so it is named."""
+    if table.find_column("keyframe") is not None and {"frame", "id"} <= columns.keys():  # a track file
+        return
+    used = {*columns.values(), table.find_column(*_LABEL), table.find_column(*_SOURCE)}
+    unused = [name for column, name in enumerate(table.header or ()) if name and column not in used]
+    for name in unused:
+        if "frame" not in columns and re.search(r"(?i)frame(?![ _-]?(rate|width|height|size|count))", name):
+            raise ValueError(f"{table.path}: the column {name!r:.40} is unknown; for each box's frame, use 'frame'")
+    if unused:
+        names = ", ".join(f"{name!r:.40}" for name in unused[:10])
+        known = "frame, id, x, y, w, h, last, label and source"
+        warnings.warn(f"{table.path}: ignored the column {names}; those that are read are {known}", stacklevel=1)

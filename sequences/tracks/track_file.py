@@ -1,46 +1,31 @@
 """Track files: CSV with one row a target a frame. What made the file is kept beside it (see `sidecar`)."""
 
 import json
-import math
 import os
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
-from sketchtrack.box import Box
-from sketchtrack.protocols import Estimate
-from sketchtrack.sequences.outputs import write_lines
-from sketchtrack.sequences.text_table import MAX_INDEX, Row, Table, read_table, read_text
+import numpy as np
+
+from sketchtrack.sequences.outputs import is_pipe, locked, write_lines
+from sketchtrack.sequences.text_table import MAX_INDEX, MAX_TABLE_BYTES, Row, Table, read_table, read_text
+from sketchtrack.sequences.tracks.rows import DOUBT, RECORD, TrackRow, Tracks  # noqa: F401
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
 
-COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
-DOUBT = 0.5  # the confidence under which a row deserves a look
+REQUIRED_COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
+MOTION_COLUMNS = ("vx", "vy", "angle")  # 0 in a file that lacks them
+COLUMNS = REQUIRED_COLUMNS + MOTION_COLUMNS
 
 HEADER = ",".join(COLUMNS) + "\n"
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
-
-
-class TrackRow(NamedTuple):
-    frame: int
-    time: float
-    id: int
-    box: Box
-    confidence: float
-    lost: bool
-    keyframe: bool  # a person gave the box
-
-    @classmethod
-    def given(cls, frame: int, time: float, target: int, box: Box) -> "TrackRow":
-        return cls(frame, time, target, box, 1.0, False, True)
-
-    @classmethod
-    def estimated(cls, frame: int, time: float, target: int, estimate: Estimate) -> "TrackRow":
-        return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False)
+_WHOLE_ANGLE = re.compile(r"-?[0-9]+\.[0-9]{2}")
 
 
 def by_target(rows: Iterable[TrackRow]) -> dict[int, list[TrackRow]]:
@@ -50,66 +35,57 @@ def by_target(rows: Iterable[TrackRow]) -> dict[int, list[TrackRow]]:
     return dict(sorted(tracks.items()))
 
 
-def read_tracks(path: Path, exact: bool = False) -> list[TrackRow]:
-    """The rows in order of frame and id. A last row that was cut short is left out, with a warning.
+def read_tracks(path: str | Path, exact: bool = False) -> Tracks:
+    """Read a track file, as it was written or as a spreadsheet saved it again.
 
-    Other columns are ignored. A caller that will rewrite the file passes `exact`, which refuses them instead.
+    Args:
+        path: The CSV file. A last row that was cut short is left out, with a warning.
+        exact: Refuse columns that are not a track file's own, which a caller that rewrites the file would lose.
+
+    Returns:
+        The rows in order of frame and id.
     """
-    table = _without_cut_row(read_table(path))
-    if not table.rows and HEADER.startswith(read_text(path)):  # killed before the header was whole
-        return []
-    if exact and table.width > len(COLUMNS):
-        raise ValueError(f"{path} has columns besides {','.join(COLUMNS)}, which rewriting it would lose")
-    columns = [table.column(name) for name in COLUMNS]
-    lost_column, keyframe_column = columns[8:]
-    rows = []
-    for row, numbers in zip(table.rows, table.numbers(columns[:8]), strict=True):
-        frame, time, target, x, y, w, h, confidence = values = numbers.tolist()
-        if math.isnan(sum(values)):
-            raise table.error(row, f"{COLUMNS[list(map(math.isnan, values)).index(True)]} has no value")
-        if min(w, h) <= 0:
-            raise table.error(row, f"the box's size is {w:g}x{h:g}, but must be positive")
-        if not 0 <= confidence <= 1:
-            raise table.error(row, f"confidence is {confidence:g}, but must lie in 0..1")
-        cells = row.cells
-        flags = _flag(table, row, "lost", cells[lost_column]), _flag(table, row, "keyframe", cells[keyframe_column])
-        frame, target = table.whole(row, "frame", frame), table.whole(row, "id", target)
-        rows.append(TrackRow(frame, time, target, Box(x, y, w, h), confidence, *flags))
-    order = sorted(range(len(rows)), key=lambda index: rows[index].frame * (MAX_INDEX + 1) + rows[index].id)
-    for before, index in pairwise(order):
-        if (rows[before].frame, rows[before].id) == (rows[index].frame, rows[index].id):
-            cause = f"id {rows[index].id} already has a row for frame {rows[index].frame}"
-            raise table.error(table.rows[index], f"{cause}, on line {table.rows[before].line}")
-    return [rows[index] for index in order]
+    path = Path(path)
+    tracks = _read_as_written(path)
+    return _read_as_table(path, exact) if tracks is None else tracks
 
 
-def write_tracks(path: Path, rows: Iterable[TrackRow], info: TrackInfo | None = None) -> None:
-    """Write a whole track file in one step, so that a kill leaves either the old file or the new."""
-    if info is not None:
-        write_info(path, info)
-    write_lines(path, chain([HEADER], map(track_line, rows)))
+def write_tracks(path: str | Path, rows: Iterable[TrackRow], info: TrackInfo | None = None) -> None:
+    """Write a whole track file in one step, so that a kill leaves either the old file or the new.
+
+    Args:
+        path: The CSV file, which is replaced unless another program is writing it.
+        rows: What `read_tracks` gave, or any `TrackRow`s.
+        info: What to write in the sidecar. With None the sidecar is left as it is.
+    """
+    path = Path(path)
+    with locked(path, reenter=True):
+        write_lines(path, chain([HEADER], map(track_line, rows)))
+        if info is not None:
+            write_info(path, info)
 
 
 class TrackWriter:
-    """Writes a track file as it grows. When `write` returns, its rows are with the operating system."""
+    """Writes a track file as it grows, and holds its lock. When `write` returns, its rows are with the system."""
 
     def __init__(self, path: Path, info: TrackInfo | None = None, earlier: Iterable[TrackRow] = ()) -> None:
         self._path = path
-        is_pipe = path.exists() and not path.is_file()
-        if not is_pipe:
-            write_tracks(path, earlier, info)
-        self._file = path.open("ab", buffering=0)
-        if is_pipe:
-            self._append(HEADER)
+        with ExitStack() as held:
+            held.enter_context(locked(path, reenter=True))
+            if not is_pipe(path):
+                write_tracks(path, earlier, info)
+            self._file = held.enter_context(path.open("ab", buffering=0))
+            if is_pipe(path):
+                self._append(HEADER)
+            self._held = held.pop_all()
 
     def write(self, rows: Iterable[TrackRow]) -> None:
         """Add one frame's rows."""
         self._append("".join(map(track_line, rows)))
 
     def close(self) -> None:
-        with suppress(OSError):  # pipes cannot be synced
+        with self._held, suppress(OSError, ValueError):  # pipes and closed files cannot be synced
             os.fsync(self._file.fileno())
-        self._file.close()
 
     def _append(self, text: str) -> None:
         data, written = text.encode(), 0
@@ -138,14 +114,102 @@ class JsonLinesWriter:
         """The stream is its owner's to close."""
 
 
-def _values(row: TrackRow) -> tuple[float, ...]:
-    x, y, w, h = (round(float(value), 4) for value in row.box)
-    time, confidence = round(float(row.time), 6), round(float(row.confidence), 4)
-    return int(row.frame), time, int(row.id), x, y, w, h, confidence, int(row.lost), int(row.keyframe)
-
-
 def track_line(row: TrackRow) -> str:
-    return ",".join(map(str, _values(row))) + "\n"
+    """One row as a line of the file. The last column has a fixed form, so that a line cut inside it shows."""
+    *values, angle = _values(row)
+    return f"{','.join(map(str, values))},{angle:.2f}\n"
+
+
+def _values(row: TrackRow) -> tuple[float, ...]:
+    box = (round(float(value), 4) for value in row.box)
+    time, confidence = round(float(row.time), 6), round(float(row.confidence), 4)
+    # Adding 0 turns -0.0 into 0.0.
+    motion = *(round(float(value), 4) + 0 for value in row.velocity), round(float(row.angle), 2) + 0
+    return int(row.frame), time, int(row.id), *box, confidence, int(row.lost), int(row.keyframe), *motion
+
+
+def _read_as_written(path: Path) -> Tracks | None:
+    """A sound file that no other program has saved, parsed straight into arrays. None for any other."""
+    if not path.is_file() or path.stat().st_size > MAX_TABLE_BYTES:
+        return None
+    with path.open("rb") as file:
+        header, first_row = file.readline(len(HEADER) + 1), file.read(1)
+        if tuple(header.decode("latin-1").strip().split(",")) not in (COLUMNS, REQUIRED_COLUMNS):
+            return None
+        file.seek(-1, os.SEEK_END)
+        if not first_row.isdigit() or file.read() != b"\n":
+            return None
+    has_motion = header.count(b",") == len(COLUMNS) - 1
+    # Flags are read as bytes, so that a 2 is noticed. Without motion, its fields are left as padding.
+    names = TrackRow._fields if has_motion else TrackRow._fields[:-2]
+    formats = ["u1" if RECORD[name].kind == "b" else RECORD[name] for name in names]
+    offsets = [RECORD.fields[name][1] for name in names]  # type: ignore[index]
+    layout = np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": RECORD.itemsize})
+    try:
+        with warnings.catch_warnings(action="error"), path.open(encoding="ascii") as text:
+            records = np.loadtxt(text, layout, delimiter=",", skiprows=1, comments=None, ndmin=1)
+    except (ValueError, DeprecationWarning):  # NumPy 1 only warns of a fraction in a column of integers
+        return None
+    tracks = Tracks(records.view(RECORD))
+    if not has_motion:
+        tracks.velocity[:] = tracks.angle[:] = 0
+    if max(records["lost"].max(), records["keyframe"].max()) > 1 or not _is_sound(tracks):
+        return None
+    return tracks
+
+
+def _is_sound(tracks: Tracks) -> bool:
+    steps = np.diff(tracks.frame)
+    return bool(
+        all(np.isfinite(column).all() for column in (tracks.time, tracks.box, tracks.velocity, tracks.angle))
+        and min(tracks.frame.min(), tracks.id.min()) >= 0
+        and tracks.box[:, 2:].min() > 0
+        and 0 <= tracks.confidence.min() <= tracks.confidence.max() <= 1
+        and ((steps > 0) | ((steps == 0) & (np.diff(tracks.id) > 0))).all()
+    )
+
+
+def _read_as_table(path: Path, exact: bool) -> Tracks:
+    """Any file that the table reader takes, or an error that names the line."""
+    table = _without_cut_row(read_table(path))
+    if not table.rows and HEADER.startswith(read_text(path)):  # killed before the header was whole
+        return Tracks.of([])
+    columns = [table.column(name) for name in REQUIRED_COLUMNS]
+    motion = {place: at for place, name in enumerate(MOTION_COLUMNS) if (at := table.find_column(name)) is not None}
+    if exact and table.width > len(columns) + len(motion):
+        raise ValueError(f"{path} has columns besides {','.join(COLUMNS)}, which rewriting it would lose")
+    numbers = table.numbers([*columns[:8], *motion.values()])
+    _check_numbers(table, numbers[:, :8])
+    tracks = Tracks(np.zeros(len(numbers), RECORD))
+    tracks.frame[:], tracks.time[:], tracks.id[:] = numbers[:, :3].T
+    tracks.box[:], tracks.confidence[:] = numbers[:, 3:7], numbers[:, 7]
+    for place, values in zip(motion, np.nan_to_num(numbers[:, 8:]).T, strict=True):
+        (*tracks.velocity.T, tracks.angle)[place][:] = values
+    for name, column in zip(REQUIRED_COLUMNS[8:], columns[8:], strict=True):
+        cells = zip(table.rows, table.texts(column), strict=True)
+        tracks.records[name] = [_flag(table, row, name, cell) for row, cell in cells]
+    order = np.lexsort((tracks.id, tracks.frame))
+    tracks = tracks[order]
+    for at in np.flatnonzero((np.diff(tracks.frame) == 0) & (np.diff(tracks.id) == 0))[:1]:
+        cause = f"id {tracks.id[at]} already has a row for frame {tracks.frame[at]}"
+        raise table.error(table.rows[order[at + 1]], f"{cause}, on line {table.rows[order[at]].line}")
+    return tracks
+
+
+def _check_numbers(table: Table, numbers: np.ndarray) -> None:
+    """Raise for the first row whose frame, time, id, box or confidence cannot be."""
+    indices, confidences = numbers[:, [0, 2]], numbers[:, 7]
+    sound = ~np.isnan(numbers).any(1) & (numbers[:, 5:7] > 0).all(1) & (confidences >= 0) & (confidences <= 1)
+    sound &= (indices == np.clip(indices.round(), 0, MAX_INDEX)).all(1)
+    for at in np.flatnonzero(~sound)[:1]:
+        row, (frame, _, target, _, _, w, h, confidence) = table.rows[at], numbers[at]
+        if np.isnan(numbers[at]).any():
+            raise table.error(row, f"{COLUMNS[np.isnan(numbers[at]).argmax()]} has no value")
+        if min(w, h) <= 0:
+            raise table.error(row, f"the box's size is {w:g}x{h:g}, but must be positive")
+        table.whole(row, "frame", frame)
+        table.whole(row, "id", target)
+        raise table.error(row, f"confidence is {confidence:g}, but must lie in 0..1")
 
 
 def _flag(table: Table, row: Row, name: str, cell: str) -> bool:
@@ -156,9 +220,13 @@ def _flag(table: Table, row: Row, name: str, cell: str) -> bool:
 
 
 def _without_cut_row(table: Table) -> Table:
-    if table.header and table.rows and (last := table.rows[-1]).line == table.unfinished_line:
-        needed = max(table.column(name) for name in COLUMNS)
-        if len(last.cells) <= needed or not last.cells[needed]:
-            warnings.warn(str(table.error(last, "the last row was cut short, and is left out")), stacklevel=1)
-            return replace(table, rows=table.rows[:-1])
-    return table
+    if not (table.header and table.rows and (last := table.rows[-1]).line == table.unfinished_line):
+        return table
+    needed = max(table.find_column(name) or 0 for name in COLUMNS)
+    is_cut = len(last.cells) <= needed or not last.cells[needed]
+    if not is_cut and tuple(table.header) == COLUMNS:
+        as_written = all(_WHOLE_ANGLE.fullmatch(row.cells[-1]) for row in table.rows[:-1])
+        is_cut = as_written and len(table.rows) > 1 and not _WHOLE_ANGLE.fullmatch(last.cells[-1])
+    if is_cut:
+        warnings.warn(str(table.error(last, "the last row was cut short, and is left out")), stacklevel=1)
+    return replace(table, rows=table.rows[:-1]) if is_cut else table

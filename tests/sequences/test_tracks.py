@@ -14,7 +14,7 @@ from sketchtrack.sequences.tracks.track_file import COLUMNS, TrackRow, read_trac
 ROWS = [
     TrackRow(0, 0.0, 1, Box(10, 20.5, 30, 40), 1.0, False, True),
     TrackRow(0, 0.0, 7, Box(-3.25, 1200, 8, 9), 1.0, False, True),
-    TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False),
+    TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False, (-3.5, 12.0), -370.25),
 ]
 INFO = TrackInfo("Öl.mp4", 1920, 1440, 29.97, "fast", {"a": [1]}, 3, 9, [Start(0, 1, Box(10, 20.5, 30, 40), 5)])
 SIZE = (1920, 1440)
@@ -35,7 +35,7 @@ def test_rows_and_sidecar_come_back_and_the_sidecar_is_optional(path):
 def test_pandas_loads_it_as_it_is(path):
     table = pd.read_csv(path)
     assert tuple(table.columns) == COLUMNS
-    assert "".join(kind.kind for kind in table.dtypes) == "ififffffii"
+    assert "".join(kind.kind for kind in table.dtypes) == "ififffffiifff"
 
 
 @pytest.mark.parametrize(
@@ -59,18 +59,21 @@ def test_a_file_cut_anywhere_gives_its_finished_rows(path):
         path.write_text(content[:length])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            assert read_tracks(path) == ROWS[: max(content[: length + 1].count("\n") - 1, 0)]
+            rows = read_tracks(path)
+        finished = max(content[: length + 1].count("\n") - 1, 0)
+        lacks_only_zeros = finished == 0 and content[length:].lstrip("0.").startswith("\n")
+        assert rows == ROWS[:finished] or (lacks_only_zeros and rows == ROWS[:1])
 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("0,0,1,1,1,5,5,1,0,0", "id 1 already has a row for frame 0, on line 2"),
-        ("3.5,0,1,1,1,5,5,1,0,0", "frame is 3.5"),
-        ("3,0,1,,1,5,5,1,0,0", "x has no value"),
-        ("3,0,1,1,1,0,5,1,0,0", "the box's size is 0x5"),
-        ("3,0,1,1,1,5,5,80,0,0", "confidence is 80"),
-        ("3,0,1,1,1,5,5,1,2,0", "lost is '2'"),
+        ("0,0,1,1,1,5,5,1,0,0,0,0,0", "id 1 already has a row for frame 0, on line 2"),
+        ("3.5,0,1,1,1,5,5,1,0,0,0,0,0", "frame is 3.5"),
+        ("3,0,1,,1,5,5,1,0,0,0,0,0", "x has no value"),
+        ("3,0,1,1,1,0,5,1,0,0,0,0,0", "the box's size is 0x5"),
+        ("3,0,1,1,1,5,5,80,0,0,0,0,0", "confidence is 80"),
+        ("3,0,1,1,1,5,5,1,2,0,0,0,0", "lost is '2'"),
         ("3,0,1,1", "4 values"),
     ],
 )
@@ -94,7 +97,7 @@ def test_a_newer_format_is_refused(path):
         ("9 4 1 2 30 40\n", [(9, 4, None)]),
         ("Left;Top;Width;Height;ID;Last\n1;2;30;40;8;\n1;2;30;40;3;20\n", [(5, 3, 20), (5, 8, None)]),
         ("video,x,y,w,h\nother.mp4,9,9,9,9\nClip,1,2,30,40\nday\\clip.mp4,1,2,30,40\n", [(5, 1, None), (5, 2, None)]),
-        (f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1\n7,0,2,9,9,9,9,1,0,0\n", [(6, 2, None)]),
+        (f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1,0,0,0\n7,0,2,9,9,9,9,1,0,0,0,0,0\n", [(6, 2, None)]),
     ],
 )
 def test_starting_boxes(path, content, expected):

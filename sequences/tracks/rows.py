@@ -1,0 +1,136 @@
+"""Tracks in memory: one row, and many rows as column arrays."""
+
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+
+from sketchtrack.box import Box
+from sketchtrack.protocols import Estimate
+
+DOUBT = 0.5  # the confidence under which a row deserves a look
+
+RECORD = np.dtype(
+    [
+        ("frame", "i4"),
+        ("time", "f8"),
+        ("id", "i4"),
+        ("box", "f8", 4),
+        ("confidence", "f8"),
+        ("lost", "?"),
+        ("keyframe", "?"),
+        ("velocity", "f8", 2),
+        ("angle", "f8"),
+    ]
+)
+_ROWS_AT_ONCE = 4096  # that iteration turns into Python objects
+
+
+class TrackRow(NamedTuple):
+    """One target on one frame."""
+
+    frame: int
+    time: float
+    id: int
+    box: Box
+    confidence: float
+    lost: bool
+    keyframe: bool  # a person gave the box
+    velocity: tuple[float, float] = (0.0, 0.0)  # of the centre, in pixels a second
+    angle: float = 0.0  # degrees clockwise since the first box
+
+    @classmethod
+    def given(cls, frame: int, time: float, target: int, box: Box) -> "TrackRow":
+        """The row of a person's box."""
+        return cls(frame, time, target, box, 1.0, False, True)
+
+    @classmethod
+    def estimated(cls, frame: int, time: float, target: int, estimate: Estimate) -> "TrackRow":
+        """The row of a tracker's estimate, whose velocity is in pixels a second."""
+        motion = getattr(estimate, "velocity", (0.0, 0.0)), getattr(estimate, "angle", 0.0)
+        return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False, *motion)
+
+
+class Tracks(Sequence[TrackRow]):
+    """Rows in order of frame and id, held as one array a column.
+
+    `tracks.box[tracks.id == 2]` is an array. `tracks[0]` and iteration give `TrackRow`s; a slice, a mask or an array
+    of indices gives `Tracks`.
+
+    Attributes:
+        frame, id: (n,) integers.
+        time, confidence, angle: (n,) floats.
+        box: (n, 4) x, y, w, h.
+        lost, keyframe: (n,) booleans.
+        velocity: (n, 2) pixels a second.
+        records: the structured array of which the others are views.
+    """
+
+    def __init__(self, records: np.ndarray) -> None:
+        self.records = records
+        self.frame, self.time, self.id = records["frame"], records["time"], records["id"]
+        self.box, self.confidence = records["box"], records["confidence"]
+        self.lost, self.keyframe = records["lost"], records["keyframe"]
+        self.velocity, self.angle = records["velocity"], records["angle"]
+
+    @classmethod
+    def of(cls, rows: Iterable[TrackRow]) -> "Tracks":
+        """These rows, put in order of frame and id."""
+        if isinstance(rows, Tracks):
+            return rows
+        records = np.fromiter(map(tuple, rows), RECORD)
+        return cls(records[np.lexsort((records["id"], records["frame"]))])
+
+    @property
+    def ids(self) -> list[int]:
+        """The targets, in rising order."""
+        return np.unique(self.id).tolist()
+
+    @property
+    def centre(self) -> np.ndarray:
+        """(n, 2) centres of the boxes."""
+        return self.box[:, :2] + self.box[:, 2:] / 2
+
+    def indices_by_target(self) -> dict[int, np.ndarray]:
+        """Where each target's rows are, in order of frame. No column is copied."""
+        order = np.argsort(self.id, kind="stable")
+        ids, firsts = np.unique(self.id[order], return_index=True)
+        return dict(zip(ids.tolist(), np.split(order, firsts[1:]), strict=False))
+
+    def by_target(self) -> Iterator[tuple[int, "Tracks"]]:
+        """Each id with a copy of its rows, one target at a time."""
+        return ((target, self[indices]) for target, indices in self.indices_by_target().items())
+
+    def on_frame(self, frame: int) -> "Tracks":
+        """The rows of one frame."""
+        # bisect reads the strided column in place, where searchsorted would copy it.
+        return self[bisect_left(self.frame, frame) : bisect_right(self.frame, frame)]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @overload
+    def __getitem__(self, which: int) -> TrackRow: ...
+
+    @overload
+    def __getitem__(self, which: slice | np.ndarray) -> "Tracks": ...
+
+    def __getitem__(self, which: Any) -> "TrackRow | Tracks":
+        if isinstance(which, int | np.integer):
+            return next(iter(Tracks(self.records[[int(which)]])))
+        return Tracks(self.records[which])
+
+    def __iter__(self) -> Iterator[TrackRow]:
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            part = self.records[first : first + _ROWS_AT_ONCE]
+            columns = {name: part[name].tolist() for name in TrackRow._fields}
+            columns.update(box=map(Box._make, columns["box"]), velocity=map(tuple, columns["velocity"]))
+            yield from map(TrackRow, *columns.values())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
+
+    def __repr__(self) -> str:
+        return f"<Tracks: {len(self)} rows of {len(self.ids)} targets>"
