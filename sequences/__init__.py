@@ -3,14 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["open_source", "read_tracks", "write_tracks"]
+__all__ = [
+    "export_tracks",
+    "export_training_set",
+    "open_source",
+    "plot_tracks",
+    "read_tracks",
+    "render",
+    "write_tracks",
+]
 
 if TYPE_CHECKING:
+    from sketchtrack.sequences.drawing.rendering import render
+    from sketchtrack.sequences.drawing.trajectory_plot import plot_tracks
     from sketchtrack.sequences.opening import open_source
+    from sketchtrack.sequences.tracks.exports import export_tracks
     from sketchtrack.sequences.tracks.track_file import read_tracks, write_tracks
+    from sketchtrack.sequences.training_sets.export import export_training_set
 else:
     # Loaded on first use, so that reading a track file does not load the video decoders.
-    _LATE = {"open_source": "opening", "read_tracks": "tracks.track_file", "write_tracks": "tracks.track_file"}
+    _LATE = {
+        "export_tracks": "tracks.exports",
+        "export_training_set": "training_sets.export",
+        "plot_tracks": "drawing.trajectory_plot",
+        "render": "drawing.rendering",
+        "open_source": "opening",
+        "read_tracks": "tracks.track_file",
+        "write_tracks": "tracks.track_file",
+    }
 
     def __getattr__(name: str) -> object:
         if name in _LATE:

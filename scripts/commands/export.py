@@ -1,60 +1,87 @@
 """`sketchtrack export` and `sketchtrack plot`: a track file for other tools, and for the eye."""
 
-import warnings
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sketchtrack.cli.arguments import Force
+from sketchtrack.cli.commands.track_arguments import Ids, OwnSource, TrackFile, shown_progress
+from sketchtrack.cli.console import say
 from sketchtrack.options import check_choice
-from sketchtrack.sequences.outputs import check_outputs, replacing, write_lines
-from sketchtrack.sequences.tracks.exports import cvat_lines, mot_lines, otb_lines
-from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, sidecar_path
-from sketchtrack.sequences.tracks.track_file import TrackRow, by_target, read_tracks
+from sketchtrack.sequences.tracks.exports import TEXT_FORMATS, export_tracks
+from sketchtrack.sequences.tracks.stored import Labels
 
 app = typer.Typer()
-
-Tracks = Annotated[Path, typer.Argument(metavar="TRACKS", help="A track file.")]
-Ids = Annotated[list[int] | None, typer.Option("--id", metavar="N", help="Only this target. May be repeated.")]
 
 
 @app.command("export")
 def export(
-    tracks: Tracks,
-    kind: Annotated[str, typer.Option("--format", metavar="otb|mot|cvat", help="OTB text, MOTChallenge or CVAT XML.")],
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write.")],
+    tracks: TrackFile,
+    kind: Annotated[
+        str,
+        typer.Option("--format", metavar="NAME", help="otb, mot or cvat for a file; yolo or coco for a training set."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or a training set's folder.")],
     ids: Ids = None,
-    label: Annotated[str, typer.Option(metavar="TEXT", help="The targets' label in CVAT.")] = "object",
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label",
+            metavar="TEXT",
+            help="The class of all targets, or one for each --id. By default the track file's.",
+        ),
+    ] = None,
+    source: OwnSource = None,
+    every: Annotated[int, typer.Option(metavar="N", help="Training sets: take one frame in N.")] = 1,
+    val: Annotated[
+        float,
+        typer.Option(metavar="SHARE", help="Training sets: hold out this share, the last images, for validation."),
+    ] = 0.0,
+    skip_lost: Annotated[
+        bool, typer.Option("--skip-lost", help="Training sets: leave out frames on which a target is lost.")
+    ] = False,
+    image_format: Annotated[str, typer.Option(metavar="jpg|png", help="Training sets: of the images.")] = "jpg",
     force: Force = False,
 ) -> None:
-    """Convert a track file for other tools.
+    """Convert a track file for other tools, or make a training set.
 
     An OTB file holds one target, so several become NAME-1.txt, NAME-2.txt and so on.
     """
-    kind = kind.lower()
-    check_choice("--format", kind, ("otb", "mot", "cvat"))
-    rows, info = _chosen_rows(tracks, ids), _info_if_sound(tracks)
-    files: dict[Path, Iterable[str]] = {}
-    notes = {}
-    if kind == "otb":
-        targets = by_target(rows)
-        for target, track in targets.items():
-            path = out if len(targets) == 1 else _numbered(out, tracks, target)
-            files[path] = otb_lines(track)
-            notes[path] = f" Its first line is frame {track[0].frame}." if track[0].frame else ""
-    else:
-        files[out] = mot_lines(rows) if kind == "mot" else cvat_lines(rows, info, label)
-    check_outputs(files, _inputs(tracks, info), force)
-    for path, lines in files.items():
-        write_lines(path, lines)
-        print(f"Wrote {path}.{notes.get(path, '')}")
+    kind, classes = kind.lower(), _paired(ids or [], labels or [])
+    check_choice("--format", kind, (*TEXT_FORMATS, "yolo", "coco"))
+    if kind in TEXT_FORMATS:
+        if (every, val, skip_lost, image_format) != (1, 0, False, "jpg"):
+            raise ValueError(f"--every, --val, --skip-lost and --image-format are for yolo and coco, not {kind}")
+        for path, first in export_tracks(tracks, kind, out, ids=ids, labels=classes, force=force).items():
+            print(f"Wrote {path}." + f" Its first line is frame {first}." * bool(first))
+        return
+    from sketchtrack.sequences.training_sets.export import export_training_set  # which loads OpenCV
+
+    with shown_progress("Writing images") as progress:
+        written = export_training_set(
+            tracks,
+            kind,
+            out,
+            source=source,
+            every=every,
+            validation=val,
+            skip_lost=skip_lost,
+            image_format=image_format.lower(),
+            ids=ids,
+            labels=classes,
+            force=force,
+            progress=progress,
+        )
+    held_out = f" ({written.validation_images} for validation)" * bool(val)
+    print(f"Wrote {out}: {written.images} images{held_out}, {written.boxes} boxes of {', '.join(written.classes)}.")
+    if doubtful := written.images_with_lost_targets:
+        say(f"A target is lost, and has no box, in {doubtful} of them; --skip-lost leaves those out.")
 
 
 @app.command("plot")
 def plot(
-    tracks: Tracks,
+    tracks: TrackFile,
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A .png, .svg or .pdf file. By default TRACKS with .png.")
     ] = None,
@@ -62,41 +89,18 @@ def plot(
     force: Force = False,
 ) -> None:
     """Plot a track file's trajectories and confidence."""
-    from sketchtrack.cli.drawing.trajectory_plot import trajectory_figure
+    from sketchtrack.sequences.drawing.trajectory_plot import plot_tracks  # which loads matplotlib
 
-    rows, info = _chosen_rows(tracks, ids), _info_if_sound(tracks)
     out = out or tracks.with_suffix(".png")
-    check_choice("the suffix of --out", out.suffix.lower(), (".png", ".svg", ".pdf"))
-    check_outputs([out], _inputs(tracks, info), force)
-    with replacing(out) as draft:
-        trajectory_figure(rows, info, tracks.name).savefig(draft, dpi=130)
+    plot_tracks(tracks, out, ids=ids, force=force)
     print(f"Wrote {out}.")
 
 
-def _chosen_rows(tracks: Path, ids: list[int] | None) -> list[TrackRow]:
-    rows = list(read_tracks(tracks))
-    if not rows:
-        raise ValueError(f"{tracks} holds no rows")
-    present = sorted({row.id for row in rows})
-    for target in ids or ():
-        check_choice(f"--id for {tracks}", target, present)
-    return [row for row in rows if row.id in ids] if ids else rows
-
-
-def _info_if_sound(tracks: Path) -> TrackInfo | None:
-    try:
-        return read_info(tracks)
-    except ValueError as fault:  # the rows are all that is needed
-        warnings.warn(str(fault), stacklevel=1)
-        return None
-
-
-def _inputs(tracks: Path, info: TrackInfo | None) -> list[Path]:
-    return [tracks, sidecar_path(tracks), *([Path(info.source)] if info else [])]
-
-
-def _numbered(out: Path, tracks: Path, target: int) -> Path:
-    """OTB's own name for one of a video's targets, as in Jogging-2.txt."""
-    if out.is_dir() or not out.suffix:
-        return out / f"{tracks.stem}-{target}.txt"
-    return out.with_stem(f"{out.stem}-{target}")
+def _paired(ids: list[int], labels: list[str]) -> Labels:
+    """One label is every target's. Several go with the ids, in order."""
+    if len(labels) < 2:
+        return labels[0] if labels else None
+    if not len(labels) == len(ids) == len(set(ids)):
+        given = f"{len(labels)} labels for {len(set(ids))} different ids"
+        raise ValueError(f"give one --label for all targets, or one for each --id; there are {given}")
+    return dict(zip(ids, labels, strict=True))

@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.commands import demo, evaluate, export, live, paper_tables, paper_tracking, play, track
+from sketchtrack.cli.commands import (
+    analyse,
+    demo,
+    evaluate,
+    export,
+    live,
+    paper_tables,
+    paper_tracking,
+    play,
+    render,
+    track,
+)
 from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
 from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
 from sketchtrack.cli.commands.benchmark import live as benchmark_live
@@ -29,7 +40,15 @@ def _group(summary: str, *parts: typer.Typer) -> typer.Typer:
 
 
 app = _group(
-    "Draw a box round anything, and follow it.", demo.app, track.app, live.app, play.app, export.app, evaluate.app
+    "Draw a box round anything, and follow it.",
+    demo.app,
+    track.app,
+    live.app,
+    play.app,
+    export.app,
+    render.app,
+    analyse.app,
+    evaluate.app,
 )
 app.add_typer(_group("Run the two papers' experiments.", paper_tables.app, paper_tracking.app), name="reproduce")
 app.add_typer(

@@ -15,7 +15,7 @@ import numpy as np
 from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording
 from sketchtrack.sequences.synthetic.artwork import clouds, forest_floor, ladybird, leaf, paste
 
-_SHELLS = ((35, 40, 225), (40, 205, 240), (215, 140, 50), (30, 130, 250), (190, 80, 190), (200, 215, 215))
+SHELLS = ((35, 40, 225), (40, 205, 240), (215, 140, 50), (30, 130, 250), (190, 80, 190), (200, 215, 215))
 _MARGIN = 64  # of ground on each side of the frame, for the camera to pan over
 
 
@@ -74,9 +74,9 @@ def plain_clip(targets: int = 1, frames: int = 60, size: tuple[int, int] = (320,
     for index in range(targets):
         turn = rng.uniform(0, 2 * np.pi) + np.arange(frames) * 2 * np.pi / 180
         x, y = cell * (index % columns + 0.5, index // columns + 0.5)
-        poses = _poses(x + cell[0] / 4 * np.cos(turn), y + cell[1] / 4 * np.sin(turn), side, 0)
-        actors.append(Actor(ladybird(rng, _SHELLS[index % len(_SHELLS)]), poses))
-    return Clip("plain clip", _ground(rng, width, height), actors)
+        poses = pose_table(x + cell[0] / 4 * np.cos(turn), y + cell[1] / 4 * np.sin(turn), side, 0)
+        actors.append(Actor(ladybird(rng, SHELLS[index % len(SHELLS)]), poses))
+    return Clip("plain clip", new_ground(rng, width, height), actors)
 
 
 def daylight_clip(seed: int = 0) -> Clip:
@@ -86,14 +86,16 @@ def daylight_clip(seed: int = 0) -> Clip:
     pans = np.stack([50 * np.sin(2 * np.pi * t), 25 * np.sin(3 * np.pi * t)], 1)
     x = 320 - 245 * np.cos(1.85 * np.pi * t)
     y = 175 - 95 * np.sin(1.85 * np.pi * t) + 18 * np.sin(7 * np.pi * t)
-    beetle = Actor(ladybird(rng, _SHELLS[0]), _poses(x, y, 40 + 26 * np.sin(1.1 * np.pi * t) ** 2, 18 * np.sin(9 * t)))
+    beetle = Actor(
+        ladybird(rng, SHELLS[0]), pose_table(x, y, 40 + 26 * np.sin(1.1 * np.pi * t) ** 2, 18 * np.sin(9 * t))
+    )
     hidden_at = 280
     leaf_x, leaf_y = (np.array([x[hidden_at], y[hidden_at]]) + pans[hidden_at] - pans).T
-    cover = Actor(leaf(rng, (55, 150, 70), 384), _poses(leaf_x, leaf_y, 200, 20 + 3 * np.sin(25 * t)))
+    cover = Actor(leaf(rng, (55, 150, 70), 384), pose_table(leaf_x, leaf_y, 200, 20 + 3 * np.sin(25 * t)))
     across = np.linspace(0, 1, 32) + 0.05 * clouds(rng, 32, 18, 6)
     shadow = np.exp(-(((across - (1.7 - 4 * t[:, None, None])) / 0.33) ** 2))
     return Clip(
-        "built-in daylight clip", _ground(rng, 640, 360), [beetle], [cover], pans, 1.08 - 0.62 * shadow, 2, seed
+        "built-in daylight clip", new_ground(rng, 640, 360), [beetle], [cover], pans, 1.08 - 0.62 * shadow, 2, seed
     )
 
 
@@ -108,19 +110,19 @@ def dusk_clip(seed: int = 0) -> Clip:
         (320 + 150 * np.sin(turn), 185 + 115 * np.cos(1.2 * turn)),
     )
     beetles = [
-        Actor(ladybird(rng, shell), _poses(x, y, 52 + 6 * np.sin(turn + 2 * index), 12 * np.sin(8 * t + index)))
-        for index, (shell, (x, y)) in enumerate(zip(_SHELLS, paths, strict=False))
+        Actor(ladybird(rng, shell), pose_table(x, y, 52 + 6 * np.sin(turn + 2 * index), 12 * np.sin(8 * t + index)))
+        for index, (shell, (x, y)) in enumerate(zip(SHELLS, paths, strict=False))
     ]
     down, across = np.mgrid[0:1:18j, 0:1:32j]
     phase = turn[:, None, None]
     torch = np.exp(-((across - 0.5 - 0.4 * np.sin(1.6 * phase)) ** 2 + (down - 0.5) ** 2 / 3) / 0.04)
     lights = 0.27 + 0.11 * np.cos(2.5 * phase) + 0.4 * torch
-    return Clip("built-in dusk clip", _ground(rng, 640, 360), beetles, lights=lights, noise=3, seed=seed)
+    return Clip("built-in dusk clip", new_ground(rng, 640, 360), beetles, lights=lights, noise=3, seed=seed)
 
 
-def _ground(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
+def new_ground(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
     return forest_floor(rng, width + 2 * _MARGIN, height + 2 * _MARGIN)
 
 
-def _poses(x: np.ndarray, y: np.ndarray, side: np.ndarray | float, degrees: np.ndarray | float) -> np.ndarray:
+def pose_table(x: np.ndarray, y: np.ndarray, side: np.ndarray | float, degrees: np.ndarray | float) -> np.ndarray:
     return np.stack(np.broadcast_arrays(x, y, side, degrees), 1)

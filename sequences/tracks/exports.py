@@ -1,69 +1,152 @@
-"""Tracks in other tools' formats, each with its own origin and columns."""
+"""Tracks in other tools' text formats, each with its own origin and columns."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from sketchtrack.box import Box
-from sketchtrack.sequences.tracks.sidecar import TrackInfo
-from sketchtrack.sequences.tracks.track_file import TrackRow, by_target
+import numpy as np
 
+from sketchtrack.options import check_choice
+from sketchtrack.sequences.outputs import check_outputs, replacing
+from sketchtrack.sequences.tracks.rows import Tracks
+from sketchtrack.sequences.tracks.stored import Labels, StoredTracks, TracksOrPath
+
+TEXT_FORMATS = ("otb", "mot", "cvat")
 MAX_OTB_LINES = 20_000_000
 
+_ROWS_AT_ONCE = 8192
+_DECIMALS = 4
+_NUMBER = "%.14g"  # of a rounded value, so no zeros trail
+_FROM_ONE = np.array([1, 1, 0, 0])
+_OTB_LINE = ",".join([_NUMBER] * 4) + "\n"
+_MOT_LINE = "%d,%d," + ",".join([_NUMBER] * 5) + ",-1,-1,-1\n"
+# Every box is a keyframe, since CVAT discards the others and interpolates.
+_CVAT_BOX = (
+    f'    <box frame="%d" xtl="{_NUMBER}" ytl="{_NUMBER}" xbr="{_NUMBER}" ybr="{_NUMBER}" outside="%d"'
+    ' occluded="0" keyframe="1" z_order="0"></box>\n'
+)
+_CONTROL_CHARACTER = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
-def otb_lines(track: Sequence[TrackRow]) -> Iterator[str]:
+
+def export_tracks(
+    tracks: TracksOrPath,
+    format: str,
+    out: str | Path,
+    *,
+    ids: Collection[int] | None = None,
+    labels: Labels = None,
+    force: bool = False,
+) -> dict[Path, int]:
+    """Convert a track file to OTB text, MOTChallenge results or CVAT XML.
+
+    Args:
+        tracks: The track file.
+        format: `otb`, `mot` or `cvat`.
+        out: The file to write. An OTB file holds one target, so several become NAME-1.txt, NAME-2.txt and so on.
+        ids: The targets to export, by default all.
+        labels: CVAT's classes, in place of the sidecar's: one text for all targets, or a text by id.
+        force: Replace files that exist.
+
+    Returns:
+        The files written, each with the frame that it counts from. That is 0, but for an OTB target that enters later.
+    """
+    check_choice("--format", format, TEXT_FORMATS)
+    stored, out = StoredTracks.of(tracks, ids), Path(out)
+    texts: dict[Path, Iterable[str]] = {}
+    first_frames = {}
+    if format == "otb":
+        is_alone = len(stored.targets) == 1
+        for target, indices in stored.indices_by_target():
+            path = out if is_alone else _numbered(out, stored.path, target)
+            texts[path], first_frames[path] = _otb_text(stored.rows, indices), int(stored.rows.frame[indices[0]])
+    else:
+        texts[out] = _mot_text(stored) if format == "mot" else _cvat_text(stored, stored.labels(labels))
+    check_outputs(texts, stored.inputs, force)
+    with ExitStack() as drafts:  # none takes its name until all are written
+        for path, text in texts.items():
+            with drafts.enter_context(replacing(path)).open("w", encoding="utf-8", newline="") as file:
+                file.writelines(text)
+    return {path: first_frames.get(path, 0) for path in texts}
+
+
+def check_labels(labels: Iterable[str]) -> None:
+    """Refuse labels that annotation formats cannot hold."""
+    for label in labels:
+        if _CONTROL_CHARACTER.search(label):
+            raise ValueError(f"the label {label!a} holds a control character, or one that XML forbids")
+
+
+def _otb_text(rows: Tracks, indices: np.ndarray) -> Iterator[str]:
     """One target from its first frame on: x,y,w,h with pixels counted from 1.
 
     OTB has no notion of lost, so the best guess stands. A frame without a row is NaN, to keep the lines in step.
     """
-    frames = range(track[0].frame, track[-1].frame + 1)
-    if len(frames) > MAX_OTB_LINES:
+    frames = rows.frame[indices].astype(np.int64)
+    if frames[-1] - frames[0] >= MAX_OTB_LINES:
         raise ValueError(f"frames {frames[0]}-{frames[-1]} are past the limit of {MAX_OTB_LINES} lines for OTB text")
-    boxes = {row.frame: row.box for row in track}
-    for frame in frames:
-        yield f"{_from_one(boxes[frame])}\n" if frame in boxes else "NaN,NaN,NaN,NaN\n"
+    for first in range(frames[0], frames[-1] + 1, _ROWS_AT_ONCE):
+        boxes = np.full((min(_ROWS_AT_ONCE, frames[-1] + 1 - first), 4), np.nan)
+        part = slice(*np.searchsorted(frames, (first, first + len(boxes))))
+        boxes[frames[part] - first] = rows.box[indices[part]] + _FROM_ONE
+        yield _lines(_OTB_LINE, boxes).replace("nan", "NaN")
 
 
-def mot_lines(rows: Iterable[TrackRow]) -> Iterator[str]:
+def _mot_text(stored: StoredTracks) -> Iterator[str]:
     """MOTChallenge results: frames and pixels counted from 1. A lost target has no row."""
-    for row in rows:
-        if not row.lost:
-            yield f"{row.frame + 1},{row.id},{_from_one(row.box)},{_text(row.confidence)},-1,-1,-1\n"
+    seen = stored.chosen & ~stored.rows.lost
+    for part in _parts(len(seen)):
+        rows = stored.rows[part][seen[part]]
+        yield _lines(_MOT_LINE, rows.frame + 1.0, rows.id, rows.box + _FROM_ONE, rows.confidence)
 
 
-def cvat_lines(rows: Sequence[TrackRow], info: TrackInfo | None, label: str) -> Iterator[str]:
+def _cvat_text(stored: StoredTracks, labels: dict[int, str]) -> Iterator[str]:
     """CVAT for video 1.1: frames and pixels counted from 0, boxes by their corners."""
-    if not label.strip() or re.search("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", label):
-        raise ValueError(f"the label {label!a} is empty or holds a character that XML forbids")
-    size = max(rows[-1].frame + 1, (info and info.frame_count) or 0)
+    check_labels(labels.values())
+    rows, info = stored.rows, stored.info
+    last = int(rows.frame[-1])
+    # A video of unknown length may go on, so the task is given a frame on which the last spans can end.
+    size = max(last + 1, info.frame_count) if info and info.frame_count else last + 2
     yield '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n  <meta>\n    <task>\n'
     yield f"      <size>{size}</size>\n      <mode>interpolation</mode>\n"
-    yield f"      <start_frame>0</start_frame>\n      <stop_frame>{size - 1}</stop_frame>\n"
-    yield f"      <labels><label><name>{escape(label)}</name><attributes></attributes></label></labels>\n"
+    yield f"      <start_frame>0</start_frame>\n      <stop_frame>{size - 1}</stop_frame>\n      <labels>\n"
+    for label in sorted(set(labels.values())):
+        yield f"        <label><name>{escape(label)}</name><attributes></attributes></label>\n"
+    yield "      </labels>\n"
     if info:
         yield f"      <original_size><width>{info.width}</width><height>{info.height}</height></original_size>\n"
     yield "    </task>\n  </meta>\n"
-    for target, track in by_target(row for row in rows if not row.lost).items():
-        yield f'  <track id="{target}" label={quoteattr(label)} source="semi-auto">\n'
-        visible = {row.frame for row in track}
-        for row in track:
-            yield _cvat_box(row.frame, row.box, outside=False)
-            if row.frame + 1 not in visible and row.frame + 1 < size:  # or CVAT carries the box on
-                yield _cvat_box(row.frame + 1, row.box, outside=True)
-        yield "  </track>\n"
+    for target, indices in stored.indices_by_target():
+        if not rows.lost[indices].all():
+            yield f'  <track id="{target}" label={quoteattr(labels[target])} source="semi-auto">\n'
+            yield from _cvat_boxes(rows, indices[~rows.lost[indices]], size)
+            yield "  </track>\n"
     yield "</annotations>\n"
 
 
-def _cvat_box(frame: int, box: Box, outside: bool) -> str:
-    # Every box is a keyframe, since CVAT discards the others and interpolates.
-    x, y, w, h = box
-    corners = f'xtl="{_text(x)}" ytl="{_text(y)}" xbr="{_text(x + w)}" ybr="{_text(y + h)}"'
-    return f'    <box frame="{frame}" {corners} outside="{outside:d}" occluded="0" keyframe="1" z_order="0"></box>\n'
+def _cvat_boxes(rows: Tracks, indices: np.ndarray, size: int) -> Iterator[str]:
+    """The last box of a span stands again on the next frame, marked as outside, or CVAT would carry it on."""
+    ends_span = np.diff(rows.frame[indices], append=size) > 1
+    for part in _parts(len(indices)):
+        repeated = rows[np.repeat(indices[part], 1 + ends_span[part])]
+        outside = np.r_[False, np.diff(repeated.frame) == 0].astype(np.int64)
+        top_left = repeated.box[:, :2]
+        yield _lines(_CVAT_BOX, repeated.frame + outside, top_left, top_left + repeated.box[:, 2:], outside)
 
 
-def _from_one(box: Box) -> str:
-    return ",".join(map(_text, (box.x + 1, box.y + 1, box.w, box.h)))
+def _parts(count: int) -> Iterator[slice]:
+    return (slice(first, first + _ROWS_AT_ONCE) for first in range(0, count, _ROWS_AT_ONCE))
 
 
-def _text(value: float) -> str:
-    return f"{value:.4f}".rstrip("0").removesuffix(".")
+def _lines(template: str, *columns: np.ndarray) -> str:
+    """A line for each row of the columns. One formatting call for them all takes a fraction of the time."""
+    table = np.column_stack(columns).round(_DECIMALS) + 0.0  # which turns -0 into 0
+    return (template * len(table)) % tuple(table.ravel().tolist())
+
+
+def _numbered(out: Path, tracks: Path, target: int) -> Path:
+    """OTB's own name for one of a video's targets, as in Jogging-2.txt."""
+    if out.is_dir() or not out.suffix:
+        return out / f"{tracks.stem}-{target}.txt"
+    return out.with_stem(f"{out.stem}-{target}")

@@ -48,7 +48,7 @@ def open_own_source(
     With no `address` it is sought where it was, then from the current folder, then beside the track file.
     """
     faults = []
-    for place in [str(address)] if address else _places(tracks, info):
+    for place in [str(address)] if address else source_places(tracks, info):
         if is_live(place):
             raise ValueError(f"the source of {tracks} must be a recording, not a camera or stream")
         try:
@@ -62,7 +62,7 @@ def open_own_source(
     raise faults[0]
 
 
-def _places(tracks: Path, info: TrackInfo | None) -> list[str]:
+def source_places(tracks: Path, info: TrackInfo | None) -> list[str]:
     if info is None:
         raise ValueError(f"{tracks} has no sidecar that names its source; give --source")
     beside = tracks.parent / info.source, tracks.parent / PureWindowsPath(info.source).name

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,8 +7,9 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
-from sketchtrack.cli.drawing.trajectory_plot import trajectory_figure
+from sketchtrack.sequences.drawing.trajectory_plot import trajectory_figure
 from sketchtrack.sequences.tracks.sidecar import TrackInfo
+from sketchtrack.sequences.tracks.stored import StoredTracks
 from sketchtrack.sequences.tracks.track_file import TrackRow, write_tracks
 
 # Target 1 is lost on frame 2, and target 5 is there on frames 1 and 3 only.
@@ -80,7 +82,7 @@ def test_a_foreign_json_file_beside_the_tracks_is_passed_over(run):
     Path("t.json").write_text("[]")
     with pytest.warns(UserWarning, match="t.json"):
         run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml")
-    assert ElementTree.parse("cvat.xml").findtext(".//size") == "5"
+    assert ElementTree.parse("cvat.xml").findtext(".//size") == "6"
 
 
 def test_mistakes(refused):
@@ -89,7 +91,7 @@ def test_mistakes(refused):
     for name in ("t.csv", "t.json", "clip.mp4"):
         assert "is an input" in refused("export", "t.csv", "--format", "mot", "--out", name, "--force")
     assert "--force" in refused("export", "t.csv", "--format", "mot", "--out", "mine.txt")
-    assert "otb, mot, cvat" in refused("export", "t.csv", "--format", "coco", "--out", "a")
+    assert "otb, mot, cvat" in refused("export", "t.csv", "--format", "voc", "--out", "a")
     assert "one of 1, 5" in refused("export", "t.csv", "--format", "otb", "--out", "a", "--id", 2)
     assert "XML forbids" in refused("export", "t.csv", "--format", "cvat", "--out", "a", "--label", "\x01")
     assert "holds no rows" in refused("plot", "mine.txt")
@@ -97,9 +99,71 @@ def test_mistakes(refused):
 
 
 def test_the_plot_shows_centres_as_in_the_image_and_breaks_where_lost(run):
-    Path("t.csv").rename("$a_^b$.csv")
+    write_tracks("$a_^b$.csv", ROWS)
     run("plot", "$a_^b$.csv")
     assert cv2.imread("$a_^b$.png").std() > 10
-    path = trajectory_figure(ROWS, INFO, "title").axes[0]
+    path = trajectory_figure(StoredTracks.of("t.csv")).axes[0]
     assert path.get_ylim() == (240, 0)
-    np.testing.assert_array_equal(path.lines[1].get_xydata().T, [range(25, 30), [40.5, 40.5, np.nan, 40.5, 40.5]])
+    solid, dotted = (line.get_xydata().T for line in path.lines[:2])
+    np.testing.assert_array_equal(solid, [[25, 26, np.nan, 28, 29], [40.5, 40.5, np.nan, 40.5, 40.5]])
+    np.testing.assert_array_equal(dotted[0], [np.nan, 26, 27, 28, np.nan])
+
+
+@pytest.mark.parametrize("info", [None, replace(INFO, frame_count=None), replace(INFO, frame_count=9)])
+def test_cvat_closes_the_last_span_unless_the_video_is_known_to_end_there(run, info):
+    write_tracks("open.csv", ROWS, info)
+    run("export", "open.csv", "--format", "cvat", "--out", "cvat.xml")
+    root = ElementTree.parse("cvat.xml").getroot()
+    assert [(track[-1].get("frame"), track[-1].get("outside")) for track in root.iter("track")] == [
+        ("5", "1"),
+        ("4", "1"),
+    ]
+    assert int(root.findtext(".//stop_frame")) >= 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("", {"1": "dog", "5": "object"}),
+        ("--label cat", {"1": "cat", "5": "cat"}),
+        ("--id 5 --label person --id 1 --label cyclist", {"1": "cyclist", "5": "person"}),
+        ("--id 1", {"1": "dog"}),
+    ],
+)
+def test_each_target_has_its_own_label(run, arguments, expected):
+    write_tracks("t.csv", ROWS, replace(INFO, labels={1: "dog"}))
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml", *arguments.split())
+    root = ElementTree.parse("cvat.xml").getroot()
+    assert {track.get("id"): track.get("label") for track in root.iter("track")} == expected
+    assert [label.findtext("name") for label in root.iter("label")] == sorted(set(expected.values()))
+
+
+@pytest.mark.parametrize("ids", ["", "--id 1", "--id 1 --id 1", "--id 1 --id 5 --label c"])
+def test_labels_that_do_not_pair_with_ids_are_refused(refused, ids):
+    line = refused("export", "t.csv", "--format", "cvat", "--out", "a", "--label", "a", "--label", "b", *ids.split())
+    assert "one for each --id" in line
+
+
+def test_one_otb_file_that_cannot_be_written_leaves_none(refused):
+    write_tracks("t.csv", [*ROWS, ROWS[2]._replace(frame=30_000_000)])
+    assert "past the limit" in refused("export", "t.csv", "--format", "otb", "--out", "a.txt")
+    assert not list(Path().glob("*.txt"))
+
+
+def test_a_long_file_is_exported_row_for_row(run):
+    rng = np.random.default_rng(0)
+    frames = np.sort(rng.choice(13_000, 11_000, replace=False)).tolist()
+    boxes, lost = rng.uniform(1, 2000, (len(frames), 4)).round(4), rng.random(len(frames)) < 0.2
+    rows = [
+        TrackRow(f, f / 30, 1, Box(*box), 0.5, gone, False) for f, box, gone in zip(frames, boxes, lost, strict=True)
+    ]
+    write_tracks("long.csv", rows)
+    for kind in ("otb", "mot", "cvat"):
+        run("export", "long.csv", "--format", kind, "--out", kind)
+    seen = np.array(frames)[~lost]
+    otb, mot = np.loadtxt("otb", delimiter=","), np.loadtxt("mot", delimiter=",")
+    np.testing.assert_allclose(otb[np.array(frames) - frames[0]] - (1, 1, 0, 0), boxes)
+    assert np.isfinite(otb[:, 0]).sum() == len(frames)
+    np.testing.assert_allclose(mot[:, [0, 2, 3, 4, 5]] - (1, 1, 1, 0, 0), np.c_[seen, boxes[~lost]])
+    marks = [(int(box.get("frame")), box.get("outside")) for box in ElementTree.parse("cvat").iter("box")]
+    assert marks == sorted([(f, "0") for f in seen] + [(f, "1") for f in set(seen + 1) - set(seen)])

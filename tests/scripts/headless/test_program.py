@@ -11,7 +11,7 @@ import sketchtrack
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli.arguments import parse_box, parse_options
 from sketchtrack.cli.display import display_problem, require_display
-from sketchtrack.cli.drawing.overlay import LOST, Overlay, target_colour
+from sketchtrack.sequences.drawing.overlay import LOST, Overlay, target_colour
 from sketchtrack.sequences.sources.video import count_packets
 from sketchtrack.sequences.synthetic.clips import daylight_clip, dusk_clip
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, write_info

@@ -1,0 +1,65 @@
+"""The annotated video of a track file."""
+
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+from sketchtrack.sequences.drawing.overlay import Overlay
+from sketchtrack.sequences.outputs import check_outputs, replacing
+from sketchtrack.sequences.sources.source import check_same_size
+from sketchtrack.sequences.sources.video_writer import VideoWriter, check_video_name
+from sketchtrack.sequences.tracks.stored import ProgressCallback, StoredTracks, TracksOrPath, no_progress
+
+
+def render(
+    tracks: TracksOrPath,
+    out: str | Path,
+    *,
+    source: str | Path | None = None,
+    ids: Collection[int] | None = None,
+    labels: bool = True,
+    trails: bool = True,
+    tags: bool = True,
+    force: bool = False,
+    progress: ProgressCallback = no_progress,
+) -> int:
+    """Draw a track file on its recording, from the file's first frame to its last.
+
+    Args:
+        tracks: The track file.
+        out: The video to write. It appears only when it is whole.
+        source: The recording that was tracked, by default the one that the sidecar names.
+        ids: The targets to draw, by default all.
+        labels: Whether to show each target's class.
+        trails: Whether to draw where each target has just been.
+        tags: Whether to show ids and confidence.
+        force: Replace a file that exists.
+        progress: Called with the frames done and their total. It may raise to stop.
+
+    Returns:
+        The number of frames written.
+    """
+    out = Path(out)
+    check_video_name(out)
+    stored = StoredTracks.of(tracks, ids)
+    targets, first, last = set(stored.targets), int(stored.rows.frame[0]), int(stored.rows.frame[-1])
+    overlay = Overlay(stored.labels(default="") if labels else None, trails, tags)
+    written = 0
+    with stored.open_source(source) as opened:
+        check_outputs([out], [*stored.inputs, *opened.files], force)
+        recording = opened.source
+        with (
+            replacing(out) as draft,
+            closing(VideoWriter(draft, recording.width, recording.height, recording.fps)) as writer,
+        ):
+            for frame in recording.frames(first):
+                if frame.number > last:
+                    break
+                check_same_size(recording, frame)
+                rows = [row for row in stored.rows.on_frame(frame.number) if row.id in targets]
+                writer.write(overlay.draw(frame.image, rows))
+                written += 1
+                progress(frame.number - first + 1, last - first + 1)
+            if not written:
+                raise ValueError(f"none of frames {first}-{last} of {recording.name} can be read")
+    return written
