@@ -12,7 +12,7 @@ import numpy as np
 from sketchtrack.options import check_number
 from sketchtrack.sequences.datasets.discovery import read_annotated
 from sketchtrack.sequences.datasets.sequence import Sequence, open_recording
-from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, ImageFiles, TiffStack, list_images
+from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, has_several_pages, list_images
 from sketchtrack.sequences.sources.live import LiveSource, is_live
 from sketchtrack.sequences.sources.source import Frame, FrameImages, Recording, Source
 
@@ -68,15 +68,17 @@ def open_source(
     patience: float = math.inf,
     *,
     channel: int | None = None,
+    size: tuple[int, int] | None = None,
 ) -> Opened:
     """Open frames as the commands do.
 
     Args:
         address: A video, TIFF stack, folder of images, sequence folder, camera index or stream's URL.
-        fps: The frame rate of images, in place of the one that they state or 30.
+        fps: The frame rate of images, in place of the one that they state or 30; or the rate to ask a camera for.
         timeout: Seconds of silence after which a camera or stream is opened again.
         patience: Seconds to keep trying that.
         channel: Which channel of a microscope's stack, counted from 0.
+        size: The (width, height) to ask a camera for.
     """
     address = str(address)
     if fps is not None:
@@ -84,20 +86,40 @@ def open_source(
     if is_live(address):
         check_number("--timeout", timeout, 0.1, 3600)
         check_number("--reconnect", patience, 0, math.inf)
-        return Opened(LiveSource(address, timeout, patience), {}, [])
+        _check_no_channel(channel, "a camera or stream")
+        return Opened(LiveSource(address, timeout, patience, size, fps), {}, [])
     path = Path(address)
     if not address or not path.exists():
         raise ValueError(f"{address or 'a source with no name'} does not exist")
+    if size:
+        raise ValueError(f"--size is for cameras, and {path} is a recording")
     if path.is_file() and path.suffix.lower() in TIFF_SUFFIXES:
-        return Opened(TiffStack(path, fps), {}, [path])
+        return Opened(_stack([path], path, fps, channel), {}, [path])
     annotated = read_annotated(path)
-    if annotated is None and path.is_dir() and not list_images(path):
+    frames = annotated.source if annotated else path
+    images = list_images(frames) if frames.is_dir() else []
+    if annotated is None and path.is_dir() and not images:
         raise ValueError(f"{path} holds no images; name a video, a folder of images or one sequence folder")
-    source = annotated.open(fps) if annotated else open_recording(path, fps)
-    files = [path, path / "seqinfo.ini", path / "sequence"]
-    files += source.paths if isinstance(source, ImageFiles) else [Path(source.name)]
+    are_tiffs = bool(images) and all(image.suffix.lower() in TIFF_SUFFIXES for image in images)
+    if are_tiffs and (channel is not None or has_several_pages(images[0]) or has_several_pages(images[-1])):
+        source = _stack(images, path, fps or (annotated.fps if annotated else None), channel)
+    else:
+        _check_no_channel(channel, path)
+        source = annotated.open(fps) if annotated else open_recording(path, fps)
+    files = [path, path / "seqinfo.ini", path / "sequence", *(images or [frames])]
     source.name = str(path)
     if annotated is None:
         return Opened(source, {}, files)
     truths = dict(zip(annotated.identities or range(1, len(annotated.targets) + 1), annotated.targets, strict=True))
     return Opened(source, truths, files + [truth.truth_file for truth in truths.values()])
+
+
+def _stack(paths: list[Path], name: Path, fps: float | None, channel: int | None) -> Recording:
+    from sketchtrack.sequences.sources.tiff import TiffStack  # only TIFF files need tifffile loaded
+
+    return TiffStack(paths, str(name), fps, channel)
+
+
+def _check_no_channel(channel: int | None, name: object) -> None:
+    if channel is not None:
+        raise ValueError(f"--channel chooses among the channels of TIFF stacks, which {name} is not")

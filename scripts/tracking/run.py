@@ -79,19 +79,19 @@ def _track(
     with ExitStack() as outputs:
         video = None
         if job.video:
-            video = outputs.enter_context(closing(VideoWriter(job.video, source.width, source.height, source.fps)))
+            video = outputs.enter_context(closing(VideoWriter.like(job.video, source)))
         writer = TrackWriter(job.out, info, earlier) if job.out else JsonLinesWriter(sys.stdout)
         outputs.callback(writer.close)
         outputs.callback(_report, summary, source, report)
         if video and earlier and isinstance(source, Recording):
             for frame, rows in _replay(source, earlier, first):
-                video.write(overlay.draw(frame.image, rows))
+                video.write(overlay.draw(frame.image, rows), frame.time)
         for frame, rows in chain(opening, steps):
             writer.write(rows)
             summary.count(frame.number)
             summary.add(rows)
             if video:
-                video.write(overlay.draw(frame.image, rows))
+                video.write(overlay.draw(frame.image, rows), frame.time)
             total = min(source.count - first, job.frames or source.count) if source.count else job.frames
             progress(frame.number - first + 1 if isinstance(source, Recording) else summary.frames, total)
     reached = summary.last_frame if summary.frames else earlier[-1].frame

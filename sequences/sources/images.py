@@ -4,13 +4,15 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from sketchtrack.limits import MAX_FRAME_SIDE
-from sketchtrack.sequences.sources.fingerprints import file_fingerprint, folder_fingerprint
+from sketchtrack.sequences.sources.fingerprints import folder_fingerprint
 from sketchtrack.sequences.sources.source import (
     DEFAULT_FPS,
     Frame,
@@ -18,7 +20,6 @@ from sketchtrack.sequences.sources.source import (
     SourceWarning,
     TooLarge,
     check_frame_size,
-    opencv_name,
 )
 
 MAX_IMAGE_BYTES = 2**30
@@ -26,6 +27,7 @@ TIFF_SUFFIXES = frozenset({".tif", ".tiff"})  # one file may hold a whole record
 IMAGE_SUFFIXES = TIFF_SUFFIXES.union(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2"}
 )
+_FRACTION = re.compile(r"(?<![0-9])(?<![0-9]\.)([0-9]+)\.([0-9]+)(?!\.?[0-9])")  # not a part of 2024.1.15
 _AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # but upright, and without transparency
 
 
@@ -36,13 +38,25 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """The folder's images in natural order, without hidden files and other clutter."""
+    """The folder's images in natural order, without hidden files and other clutter.
+
+    In names such as 12.05 and 12.1 the digits after the point are a fraction, unless they show that they count: as
+    12.10 does, where none is padded with a leading zero.
+    """
     paths = [
         path
         for path in folder.iterdir()
         if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith((".", "~$")) and not path.is_dir()
     ]
-    return sorted(paths, key=lambda path: (natural_key(path.stem), path.suffix))
+    fractions = [digits for path in paths for _, digits in _FRACTION.findall(path.stem) if len(digits) > 1]
+    counts = any(digits[-1] == "0" for digits in fractions) and all(digits[0] != "0" for digits in fractions)
+    width = 0 if counts else max((len(digits) for digits in fractions), default=0)
+
+    def key(path: Path) -> tuple[Any, str]:
+        padded = _FRACTION.sub(lambda number: f"{number[1]}.{number[2].ljust(width, '0')}", path.stem)
+        return natural_key(padded), path.name
+
+    return sorted(paths, key=key)
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -58,7 +72,7 @@ def read_image(path: Path) -> np.ndarray:
         image = None
     if image is None:
         raise ValueError(f"{path} cannot be decoded as an image")
-    return _trackable(image, path)
+    return trackable(image, path)
 
 
 class ImageFiles(Recording):
@@ -78,6 +92,8 @@ class ImageFiles(Recording):
         if not 0 <= number < len(self.paths):
             return None
         try:
+            if has_several_pages(self.paths[number]):
+                warnings.warn(f"{self.paths[number]} has several pages; one is read", SourceWarning, stacklevel=1)
             return Frame(number, number / self.fps, read_image(self.paths[number]))
         except TooLarge:
             raise
@@ -89,33 +105,22 @@ class ImageFiles(Recording):
         return folder_fingerprint(self.paths, extent)
 
 
-class TiffStack(Recording):
-    """The pages of one TIFF file, as microscopes write them."""
+def has_several_pages(path: Path) -> bool:
+    """Whether an image file is a TIFF with more than the one plane that `read_image` gives."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return False
+    from sketchtrack.sequences.sources.tiff_planes import TiffPlanes  # only TIFF files need tifffile loaded
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
-        self.name, self._file, self.fps = str(path), opencv_name(path), fps or DEFAULT_FPS
-        self.count = self._pages = cv2.imcount(self._file)
-        first = self.frame(0)
-        if first is None:
-            raise ValueError(f"{path} cannot be decoded as a TIFF stack")
-        self.height, self.width = first.image.shape[:2]
-
-    def frame(self, number: int) -> Frame | None:
-        if not 0 <= number < self._pages:
-            return None
-        try:
-            pages = cv2.imreadmulti(self._file, number, 1, flags=_AS_STORED)[1]
-        except cv2.error:
-            pages = ()
-        if not pages:
-            warnings.warn(f"skipped frame {number}: {self.name} is damaged there", SourceWarning, stacklevel=1)
-            return None
-        return Frame(number, number / self.fps, _trackable(pages[0], self.name))
-
-    def fingerprint(self, extent: int | None = None) -> str:
-        return file_fingerprint(Path(self._file), extent)
+    try:
+        with closing(TiffPlanes(path)) as planes:
+            return bool(planes.axes)
+    except TooLarge:
+        raise
+    except (ValueError, OSError):
+        return False
 
 
-def _trackable(image: np.ndarray, name: object) -> np.ndarray:
+def trackable(image: np.ndarray, name: object) -> np.ndarray:
+    """The image in a type that trackers take, unless it is too large."""
     check_frame_size(name, image.shape[1], image.shape[0])
     return image if image.dtype in (np.uint8, np.uint16) or image.dtype.kind == "f" else image.astype(np.float32)

@@ -1,23 +1,28 @@
 """Cameras and network streams, read by a thread that keeps only the newest frame."""
 
 import math
-import os
 import re
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Source, SourceWarning, silence_opencv, stated_rate
+from sketchtrack.sequences.sources.cameras import CameraConnection, camera_advice, is_near
+from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Source, SourceWarning
+from sketchtrack.sequences.sources.streams import StreamConnection
 from sketchtrack.sequences.sources.urls import is_url, without_secrets
 
 _RETRY_PAUSE = 0.5
-_PROBE_SECONDS = 5  # FFmpeg may read this much of a healthy stream before it reports it open
+_VAIN_READS = 2  # of a finished video that reach no further, before it counts as cut on its server
+
+_Connection = CameraConnection | StreamConnection
 
 
 def is_live(address: str) -> bool:
@@ -29,17 +34,33 @@ def is_live(address: str) -> bool:
 class LiveSource(Source):
     """A camera index, a camera's device path, or a URL.
 
-    Frames are numbered as they arrive, so those that nobody took in time leave gaps, and are timed by their arrival.
-    After `timeout` seconds of silence the source is opened again, for up to `patience` seconds.
-    A URL of a finished video is the exception: none of its frames is dropped, and it ends.
+    Frames are numbered as they arrive, so those that are bad or that nobody took in time leave gaps, and are timed by
+    their arrival. A URL of a finished video is the exception: none of its frames is dropped, and it ends.
+
+    Args:
+        address: Where the frames come from.
+        timeout: Seconds of silence after which the source is opened again.
+        patience: Seconds to keep trying that.
+        size, fps: The (width, height) and rate to ask a camera for. A warning says if it gives others.
     """
 
-    def __init__(self, address: str, timeout: float = 5.0, patience: float = math.inf) -> None:
+    def __init__(
+        self,
+        address: str,
+        timeout: float = 5.0,
+        patience: float = math.inf,
+        size: tuple[int, int] | None = None,
+        fps: float | None = None,
+    ) -> None:
         self._address, self._timeout, self._patience = address, timeout, patience
+        self._size, self._rate = size, fps
         self.name = without_secrets(address) if is_url(address) else f"camera {address}"
-        if is_url(address) and self.name != address:
-            silence_opencv()  # its logs and FFmpeg's quote the whole URL
+        if size and is_url(address):
+            raise ValueError(f"--size is for cameras on this machine; the size of {self.name} is set at its sender")
+        self.count = None
+        self.is_finished = False  # a video on a web server
         self.dropped = 0  # frames that a newer one replaced, since the first was taken
+        self.skipped = 0  # frames that arrived damaged
         self.reconnections = 0
         self.connected = False
         self.ended = False
@@ -49,14 +70,27 @@ class LiveSource(Source):
         self._waiting: tuple[Frame, float] | None = None
         self._received = 0
         self._fault: Exception | None = None
-        # Opening blocks too, so it is left to the thread, and Ctrl-C works meanwhile.
-        self._thread = threading.Thread(target=self._run, name="sketchtrack reader", daemon=True)
+        self._is_whole = False
+        # Opening blocks too, so it is left to the thread, and Ctrl-C works meanwhile. But macOS asks the user for the
+        # camera only from the main thread.
+        first = self._open() if sys.platform == "darwin" and not is_url(address) else None
+        self._thread = threading.Thread(target=self._run, args=(first,), name="sketchtrack reader", daemon=True)
         self._thread.start()
         with self._changed:
             while not self._changed.wait_for(lambda: self._received or self.ended, 0.2):
                 pass
         if not self._received:
             raise self._fault or ConnectionError(self._advice())
+        if not is_url(address) and (
+            size not in (None, (self.width, self.height)) or not is_near(self.fps, fps or self.fps)
+        ):
+            asked = [f"{size[0]}x{size[1]}"] if size else []
+            self._warn(f"cannot give {' at '.join([*asked, f'{fps:g} fps'] if fps else asked)}; it gives {self.mode}")
+
+    @property
+    def mode(self) -> str:
+        """The size and rate that the source gives, in words."""
+        return f"{self.width}x{self.height} at {self.fps:g} fps"
 
     def latest(self, wait: float = 0.0) -> Frame | None:
         """The newest frame not yet taken, or None if none comes in `wait` seconds. Raises once patience runs out."""
@@ -86,10 +120,10 @@ class LiveSource(Source):
             self._changed.notify_all()
         self._thread.join(0.3)
 
-    def _run(self) -> None:
+    def _run(self, first: _Connection | None) -> None:
         try:
-            self._read_connection()
-            while self._received and self.count is None and not self._closing.is_set():
+            self._read_connection(first)
+            while self._received and not self._is_whole and not self._closing.is_set():
                 self._reconnect()
         except Exception as fault:  # raised again in the thread that takes frames
             self._fault = ConnectionError(f"{self.name} failed in OpenCV") if isinstance(fault, cv2.error) else fault
@@ -100,58 +134,58 @@ class LiveSource(Source):
 
     def _reconnect(self) -> None:
         self._warn(f"stopped after frame {self._received - 1}; reconnecting")
-        before, deadline = self._received, time.monotonic() + self._patience
-        while self._received == before and not self._closing.wait(_RETRY_PAUSE):
+        before, deadline, vain_reads = self._received, time.monotonic() + self._patience, 0
+        while self._received == before and not self._is_whole and not self._closing.wait(_RETRY_PAUSE):
+            if self.is_finished and vain_reads == _VAIN_READS:
+                raise ConnectionError(f"{self.name} breaks off after frame {before - 1}, each time that it is read")
             if time.monotonic() > deadline:
                 raise ConnectionError(f"{self.name} did not come back within {self._patience:g} s")
-            self._read_connection()
+            vain_reads += self._read_connection()
 
-    def _read_connection(self) -> None:
-        """Open the source, and pass on its frames until it fails."""
-        capture = self._open()
+    def _read_connection(self, connection: _Connection | None = None) -> bool:
+        """Open the source, and pass on its frames until it fails or ends. False if it could not be opened."""
         try:
-            while not self._closing.is_set():
-                asked = time.perf_counter()
-                decoded, image = capture.read()
-                arrival = time.perf_counter()
-                # After a timeout FFmpeg hands over whatever it holds, which is stale or half a picture.
-                if not decoded or (self.connected and arrival - asked >= self._timeout):
-                    break
-                if not self.connected:
-                    self._note_connection(capture, image, arrival)
-                stamp = arrival - self._origin if self.count is None else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                self._offer(Frame(self._received, stamp, image), arrival)
-            if self._received and self.count and self._received < self.count - 3 and not self._closing.is_set():
-                self._warn(f"ends after frame {self._received - 1}, but its header promises {self.count}")
+            connection = connection or self._open()
+            with closing(connection):
+                for image, stamp in islice(connection.images(), self._received if self.is_finished else 0, None):
+                    if self._closing.is_set():
+                        return True
+                    self._take(connection, image, stamp)
+                if self.is_finished:
+                    self._is_whole, self.count = True, self._received
+        except ConnectionError:
+            pass
         finally:
             self.connected = False
-            capture.release()
+        return connection is not None
 
-    def _open(self) -> cv2.VideoCapture:
-        if not is_url(self._address):
-            return cv2.VideoCapture(int(self._address) if self._address.isdigit() else self._address)
-        settings = {
-            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: round((self._timeout + _PROBE_SECONDS) * 1000),
-            cv2.CAP_PROP_READ_TIMEOUT_MSEC: round(self._timeout * 1000),
-            cv2.CAP_PROP_N_THREADS: 1,  # each further decoder thread holds a frame back
-        }
-        return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, [part for pair in settings.items() for part in pair])
+    def _open(self) -> _Connection:
+        if is_url(self._address):
+            return StreamConnection(self._address, self._timeout)
+        return CameraConnection(self._address, self._size, self._rate)
 
-    def _note_connection(self, capture: cv2.VideoCapture, image: np.ndarray, arrival: float) -> None:
-        self.connected = True
-        if self._received:
+    def _take(self, connection: _Connection, image: np.ndarray | None, stamp: float | None) -> None:
+        arrival = time.perf_counter()
+        if image is None:
+            if not self.skipped:
+                self._warn(f"sent a damaged picture for frame {self._received}; such frames are skipped")
+            self.skipped += 1
+            self._received += self._received > 0  # the first frame that can be used is frame 0
+            return
+        if not self._received:
+            self._origin = arrival
+            self.height, self.width = image.shape[:2]
+            self.fps, self.pixel_aspect = connection.fps or self._rate or DEFAULT_FPS, connection.pixel_aspect
+            self.is_finished, self.count = connection.is_finished, connection.count
+        elif not self.connected:
             self.reconnections += 1
             self._warn(f"is back at frame {self._received}")
-            return
-        self._origin = arrival
-        self.height, self.width = image.shape[:2]
-        self.fps = stated_rate(capture.get(cv2.CAP_PROP_FPS)) or DEFAULT_FPS
-        stated = capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.count = int(stated) if self._address.lower().startswith("http") and 1 < stated < 2**31 else None
+        self.connected = True
+        self._offer(Frame(self._received, arrival - self._origin if stamp is None else stamp, image), arrival)
 
     def _offer(self, frame: Frame, arrival: float) -> None:
         with self._changed:
-            if self.count is not None:
+            if self.is_finished:
                 self._changed.wait_for(lambda: self._waiting is None or self._closing.is_set())
             self.dropped += self._waiting is not None and not math.isnan(self.arrival)
             self._waiting = frame, arrival
@@ -164,16 +198,4 @@ class LiveSource(Source):
     def _advice(self) -> str:
         if is_url(self._address):
             return f"no video from {self.name}; check the address, the user name and password, and that it is on"
-        if sys.platform != "linux":
-            return (
-                f"{self.name} cannot be opened; plug it in, close other programs that use it, "
-                "allow camera access in the system's privacy settings, or try another index"
-            )
-        device = Path(f"/dev/video{self._address}" if self._address.isdigit() else self._address)
-        if not device.exists():
-            others = ", ".join(sorted(path.name.removeprefix("video") for path in Path("/dev").glob("video[0-9]*")))
-            advice = f"try {others}" if others else "plug one in (in a container, pass it with --device)"
-            return f"there is no {self.name}; {advice}, or give a stream's URL or a video file"
-        if not os.access(device, os.R_OK | os.W_OK):
-            return f"no permission to use {self.name} ({device}); join the video group and log in again"
-        return f"{self.name} ({device}) gives no picture; close other programs that use it, or try another index"
+        return camera_advice(self._address)

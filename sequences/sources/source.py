@@ -4,7 +4,6 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from types import TracebackType
 from typing import Any, NamedTuple, Self
 
@@ -99,7 +98,7 @@ class FrameImages(Sequence[np.ndarray]):
 
 
 def stated_rate(fps: float | None) -> float | None:
-    """A frame rate, or None for the 0, -1, NaN and clock rates that OpenCV gives when it knows none."""
+    """A frame rate, or None for the 0, -1, NaN and clock rates that stand for none."""
     return float(fps) if fps is not None and math.isfinite(fps) and 0 < fps < 90_000 else None
 
 
@@ -116,15 +115,6 @@ def check_same_size(source: Source, frame: Frame) -> None:
 
 
 def silence_opencv() -> None:
-    """Stop OpenCV's and FFmpeg's own logs, here and in child processes."""
-    os.environ.update(OPENCV_LOG_LEVEL="SILENT", OPENCV_FFMPEG_LOGLEVEL="-8")
-    os.environ.pop("OPENCV_FFMPEG_DEBUG", None)
+    """Stop OpenCV's own logs, here and in child processes. PyAV's are off unless a program asks for them."""
+    os.environ["OPENCV_LOG_LEVEL"] = "SILENT"
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-
-
-def opencv_name(path: Path) -> str:
-    """The path as OpenCV needs it. It is absolute, or FFmpeg would read `take:1.mp4` as a protocol."""
-    name = str(path.absolute())
-    if name.encode(errors="replace").decode() != name:  # OpenCV crashes on these
-        raise ValueError(f"the path {name!a} is not valid Unicode; rename it")
-    return name

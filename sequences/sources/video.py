@@ -2,38 +2,41 @@
 
 import warnings
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import chain, dropwhile
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import cv2
-
+from sketchtrack.sequences.sources.decoding import Clock, Demuxer, ImageMaker, Picture
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint
-from sketchtrack.sequences.sources.source import (
-    DEFAULT_FPS,
-    Frame,
-    Recording,
-    SourceWarning,
-    check_frame_size,
-    opencv_name,
-    stated_rate,
-)
+from sketchtrack.sequences.sources.libav import av
+from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
+from sketchtrack.sequences.sources.video_damage import JUMP, DamageWatch, ends_badly
+from sketchtrack.sequences.sources.video_index import index_packets
 
-_DECODER_THREADS = 2  # each holds several frames, and FFmpeg would start one a core
-_READ_THROUGH = 48  # frames that are quicker to decode than to seek past
-_DAMAGED_PACKETS = 300  # in a row, before the video counts as ended
-_INDEXED = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"})
-_KEYFRAME_SPACING = 300  # other containers may seek to the middle of a group of pictures
-_CLOCK_RESET = 0.5  # seconds backwards, as where recordings were joined end to end
-_GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
-_TEXT_CODEC = int.from_bytes(b"ansi", "little")  # FFmpeg plays any .txt file as an animation
+DECODER_THREADS = 3  # each holds several frames, and FFmpeg would start one a core
+_READ_THROUGH = 48  # frames that are quicker to decode than to index or seek past
+_ONE_WARNING = 30  # frames within which more damage is the same place
+_NOWHERE = 2**63  # past any frame, so that the next request seeks
+_NO_STAMP = -(2**63)
+
+
+class _RestartPoint(NamedTuple):
+    """A keyframe, from which decoding can begin."""
+
+    number: int
+    stamp: int
+    place: int | None  # in the file
 
 
 class VideoFile(Recording):
     """Frame n is the n-th frame that decodes.
 
-    OpenCV seeks by average frame rate, which misses on variable-rate video. So new ground is always decoded in order,
-    noting each timestamp, and a later seek is accepted only when it lands on a noted one.
+    Each frame's timestamp is noted as it is first decoded, or taken from an index of the packets where a jump is asked
+    for and the file looks sound. After a seek every picture must bear the timestamp that is expected of it. If one does
+    not, the index and then seeking are given up, so that a frame's number never depends on the way to it.
     """
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
@@ -41,34 +44,30 @@ class VideoFile(Recording):
         with path.open("rb") as file:  # for the system's own words on a missing or forbidden file
             if not file.read(1):
                 raise ValueError(f"{path} is empty")
-        self._open()
-        self.fps = stated_rate(self._capture.get(cv2.CAP_PROP_FPS)) or fps or DEFAULT_FPS
-        stated = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.count = int(stated) if 0 < stated < 2**31 else None
-        self._times = array("d")
-        self._origin = 0.0
-        self._seekable, self._ended = True, False
-        first = self.frame(0)
-        if first is None:
+        self._threads = DECODER_THREADS
+        self._demuxer = self._open()
+        stated = self._demuxer.fps
+        self.fps = ((stated or fps) if self._demuxer.has_timestamps else (fps or stated)) or DEFAULT_FPS
+        self.count = self._demuxer.stated_count(self.fps)
+        self._may_index = self._may_seek = True
+        self._warned_at: set[int] = set()
+        self._picture: Any = None
+        self._pictures: Iterator[Picture]
+        self._forget()
+        self._decode_from(None, self._demuxer.packets())
+        try:
+            if not self._advance():
+                raise ValueError(f"{path} holds no frame that can be decoded")
+            self._maker = ImageMaker(self.name, self._picture, self._demuxer)
+        except ValueError:
             self.close()
-            raise ValueError(f"{path} holds no frame that can be decoded")
-        self.height, self.width = first.image.shape[:2]
+            raise
+        self.width, self.height, self.pixel_aspect = self._maker.width, self._maker.height, self._maker.pixel_aspect
 
     def frame(self, number: int) -> Frame | None:
-        known = len(self._times)
-        if number < 0 or (self._ended and number >= known):
+        if not 0 <= number < _NOWHERE or not self._go_to(number):
             return None
-        nearest = min(number, known - 1)
-        if self._at > number or (self._seekable and nearest - self._at > _READ_THROUGH):
-            self._seek(nearest)
-        while self._at < number:
-            if not self._advance():
-                return None
-        decoded, image = self._capture.retrieve()
-        return Frame(number, self._times[number], image) if decoded else None
-
-    def within_reach(self, number: int) -> int:
-        return min(number, len(self._times) + _READ_THROUGH)
+        return Frame(number, self._times[number], self._maker.image(self._picture))
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         number = start
@@ -76,90 +75,179 @@ class VideoFile(Recording):
             yield frame
             number += 1
 
+    def within_reach(self, number: int) -> int:
+        self._index_for(number)
+        return min(number, len(self._times) + _READ_THROUGH)
+
     def length(self) -> int:
-        self.frame(2**31)
-        return self.count or 0
+        self._go_to(_NOWHERE - 1)
+        return len(self._times)
 
     def fingerprint(self, extent: int | None = None) -> str:
         return file_fingerprint(self.path, extent)
 
     def close(self) -> None:
-        self._capture.release()
+        self._pictures = iter(())
+        self._demuxer.close()
 
-    def _open(self) -> None:
-        capture = cv2.VideoCapture(opencv_name(self.path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, _DECODER_THREADS])
-        if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
-            raise ValueError(f"{self.path} cannot be decoded as a video; it is damaged, unfinished or not a video")
-        check_frame_size(self.path, capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        if capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == _GREY_16:
-            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # 8 bits would flatten thermal footage to one level
-        self._capture = capture
-        self._at = -1  # the frame that retrieve() would give
+    def _open(self) -> Demuxer:
+        try:
+            # The path is absolute, or FFmpeg would read `take:1.mp4` as a protocol.
+            demuxer = Demuxer(str(self.path.absolute()), self._threads)
+        except (av.FFmpegError, ValueError):
+            cause = "it is damaged, unfinished or not a video"
+            raise ValueError(f"{self.path} cannot be decoded as a video; {cause}") from None
+        check_frame_size(self.path, demuxer.stream.width, demuxer.stream.height)
+        return demuxer
 
-    def _stamp(self) -> float:
-        return self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - self._origin
+    def _forget(self) -> None:
+        self._stamps, self._times, self._clock = array("q"), array("d"), Clock()
+        self._restarts: list[_RestartPoint] = []
+        self._longest_step = 0.0
+        self._ended = self._is_indexed = False
+        self._at = _NOWHERE  # the number of `_picture`
 
-    def _advance(self) -> bool:
-        is_new = self._at + 1 == len(self._times)
-        failures = next((tries for tries in range(_DAMAGED_PACKETS) if self._capture.grab()), None)
-        if failures is None:
-            if is_new:
-                self._note_end()
-            self._at = len(self._times) + 1  # nothing is held, so the next request must seek
-            return False
-        self._at += 1
-        if is_new:
-            self._note_frame(after_damage=failures > 0)
+    def _go_to(self, number: int) -> bool:
+        self._index_for(number)
+        while self._at != number:
+            if self._ended and number >= len(self._times):
+                return False
+            restart = self._restart_before(number)
+            if self._at > number or (restart and restart.number - self._at > _READ_THROUGH // 4):
+                self._seek(restart)
+            self._advance()
         return True
 
-    def _note_frame(self, after_damage: bool) -> None:
-        self._times.append(self._new_time())
-        if self.count is not None and self._at >= self.count:
-            self.count = None
-        if after_damage:
-            self._seekable = False  # what the decoder makes of the damage depends on where it started
-            self._warn(f"is damaged before frame {self._at} ({self._times[-1]:.2f} s); that part is left out")
-
-    def _new_time(self) -> float:
-        """The held frame's timestamp, mended so that time never runs backwards."""
-        if not self._times:
-            self._origin = self._stamp()
-            return 0.0
-        previous, stamp = self._times[-1], self._stamp()
-        if stamp == -self._origin:  # none is stored: a raw stream, or the last frames of an AVI
-            return previous + 1 / self.fps
-        if stamp < previous:
-            self._seekable = False
-            if stamp < previous - _CLOCK_RESET:
-                self._origin -= previous + 1 / self.fps - stamp
-        return max(previous, self._stamp())
-
-    def _note_end(self) -> None:
-        decoded, stated = len(self._times), self.count
-        self._ended, self.count = True, decoded
-        if not stated or not 0 < decoded < stated:
+    def _index_for(self, number: int) -> None:
+        if not self._may_index or self._ended or number <= len(self._times) + _READ_THROUGH:
             return
-        # Some containers estimate their count from their duration, and a trimmed file stores frames that it hides.
-        end = self._times[-1]
-        if end * (1 + 3 / decoded) * self.fps < stated and count_packets(self.path) < stated:
-            self._warn(f"ends after frame {decoded - 1} ({end:.2f} s) of a stated {stated}, so it may be cut short")
+        self._may_index = False
+        while len(self._times) < _READ_THROUGH // 4 and self._go_to(len(self._times)):
+            pass  # the first frames show whether packets and frames go one to one
+        with closing(self._open()) as demuxer:
+            index = None if self._ended or self._warned_at else index_packets(self.path, demuxer, self.fps)
+        known = len(self._stamps)
+        if index is None or index.stamps[:known] != self._stamps:
+            return
+        unit = self._demuxer.stream.time_base
+        seconds = (stamp * unit.numerator / unit.denominator for stamp in index.stamps[known:])
+        self._times.extend(self._clock.tick(stamp, self.fps) for stamp in seconds)
+        self._stamps, self.count = index.stamps, len(index.stamps)
+        shown = [(bisect_left(self._stamps, stamp), stamp, place) for stamp, place in index.keyframes]
+        self._restarts = [_RestartPoint(*key) for key in shown if key[1] in self._stamps[key[0] : key[0] + 1]]
+        self._ended = self._is_indexed = True
 
-    def _seek(self, number: int) -> None:
-        """Go to a known frame shortly before `number`, which has been seen, or else back to the start."""
-        lead = 0 if self.path.suffix.lower() in _INDEXED else _KEYFRAME_SPACING
-        back = lead + 2
-        while self._seekable and back <= number:
-            self._capture.set(cv2.CAP_PROP_POS_MSEC, (self._times[number - back] + self._origin) * 1000)
-            if self._capture.grab():
-                stamp = self._stamp()
-                landed = bisect_left(self._times, stamp)
-                if 0 < landed < number - lead and self._times[landed] == stamp < self._times[landed + 1]:
-                    self._at = landed
-                    return
-            back *= 4
-        self.close()
-        self._open()
+    def _restart_before(self, number: int) -> _RestartPoint | None:
+        after = bisect_right(self._restarts, number, key=lambda restart: restart.number)
+        return self._restarts[after - 1] if self._may_seek and after and self._restarts[after - 1].number else None
+
+    def _seek(self, restart: _RestartPoint | None) -> None:
+        """Make ready to decode from a keyframe, or with None from the start."""
+        if restart:
+            # Some containers seek by the time of decoding, or land late, so each try aims further back.
+            for lead in (0, 1, 10):
+                with suppress(av.FFmpegError):
+                    aim = restart.stamp - round(lead / self._demuxer.stream.time_base)
+                    self._demuxer.container.seek(aim, stream=self._demuxer.stream)
+                    if self._wind_to(restart):
+                        return
+        self._demuxer.close()
+        self._demuxer = self._open()
+        if restart is None:
+            self._decode_from(None, self._demuxer.packets())
+        elif not self._wind_to(restart):
+            self._may_seek = False
+            self._seek(None)
+
+    def _wind_to(self, restart: _RestartPoint) -> bool:
+        """Read on to the keyframe's packet without decoding, unless it has been passed."""
+        packets = self._demuxer.packets()
+        for packet in filter(self._demuxer.is_video, packets):
+            if (packet.pts, packet.pos) == (restart.stamp, restart.place):
+                self._decode_from(restart, chain([packet], packets))
+                return True
+            if (packet.pos or 0) > (restart.place or 0):
+                break
+        return False
+
+    def _decode_from(self, restart: _RestartPoint | None, packets: Iterator[Any]) -> None:
+        self._watch = DamageWatch(self.path, self._demuxer)
+        self._pictures = self._demuxer.pictures(self._watch.watch(packets))
+        self._at = (restart.number if restart else 0) - 1
+        self._first = self._at + 1
+        if restart:  # an open group of pictures begins with some that belong before its keyframe
+            self._pictures = dropwhile(lambda picture: (picture.frame.pts or 0) < restart.stamp, self._pictures)
+
+    def _advance(self) -> bool:
+        """Decode the next picture. False at the end, and where the way so far has proved wrong."""
+        picture, number = next(self._pictures, None), self._at + 1
+        stamp = None if picture is None else _NO_STAMP if picture.frame.pts is None else picture.frame.pts
+        if number < len(self._stamps) and stamp != self._stamps[number]:
+            return self._start_again()
+        if picture is None:
+            return self._note_end()
+        if number == len(self._stamps):
+            self._note_frame(picture, stamp or 0)
+        elif self._is_indexed and picture.frame.is_corrupt:
+            self._note_damage(number)
+        self._picture, self._at = picture.frame, number
+        return True
+
+    def _start_again(self) -> bool:
+        self._may_seek = self._is_indexed
+        self._may_index = False
+        self._forget()
+        return False
+
+    def _note_frame(self, picture: Picture, stamp: int) -> None:
+        number, times = len(self._times), self._times
+        self._stamps.append(stamp)
+        times.append(self._clock.tick(self._demuxer.seconds(picture.frame), self.fps))
+        if self.count is not None and number >= self.count:
+            self.count = None
+        if picture.frame.key_frame and (place := self._watch.keyframe_places.pop(stamp, None)) is not None:
+            self._restarts.append(_RestartPoint(number, stamp, place))
+        step = times[-1] - times[-2] if number else 0.0
+        jumped = step > JUMP * (times[-2] - times[-3] if number > 1 else 1 / self.fps)
+        signs = picture.after_error, picture.frame.is_corrupt, self._watch.take_broken_packet()
+        if any(signs) or (jumped and self._watch.take_skipped_bytes()):
+            self._note_damage(number)
+        elif not self._is_near_damage(number):
+            self._longest_step = max(self._longest_step, step)
+
+    def _is_near_damage(self, number: int) -> bool:
+        return any(earlier in self._warned_at for earlier in range(number - _ONE_WARNING, number + 1))
+
+    def _note_damage(self, number: int) -> None:
+        if not self._is_near_damage(number):
+            self._warn(
+                f"is damaged near frame {number} ({self._times[number]:.2f} s); what does not decode is left out"
+            )
+        self._warned_at.add(number)
+
+    def _note_end(self) -> bool:
+        demuxer, watch, last = self._demuxer, self._watch, len(self._times) - 1
+        if self._threads > 1 and watch.count > last + 1 - self._first:
+            # After an error in the last packets, a decoder with threads keeps back good pictures. One thread does not.
+            self._threads, self._at = 1, _NOWHERE
+            demuxer.close()
+            self._demuxer = self._open()
+            if last >= 0:
+                return False
+            self._seek(None)
+            return self._advance()
+        self._ended, self.count = True, last + 1
+        is_short = demuxer.ended_early(max(self._longest_step, 1 / self.fps))
+        if last < 0:
+            return False
+        if is_short and demuxer.format == "avi" and watch.first_skip is not None:  # its clock only counts packets
+            self._note_damage(min(self._first + watch.first_skip, last))
+        elif is_short or demuxer.failed or watch.take_broken_packet(True) or ends_badly(self.path, demuxer.format):
+            promised = f" of a stated {demuxer.duration:.2f} s" if is_short else ""
+            self._warn(f"ends after frame {last} ({self._times[-1]:.2f} s){promised}: it is cut short or damaged there")
+        elif demuxer.refused:
+            self._note_damage(last)
+        return False
 
     def _warn(self, what: str) -> None:
         warnings.warn(f"{self.path} {what}", SourceWarning, stacklevel=1)
@@ -167,7 +255,5 @@ class VideoFile(Recording):
 
 def count_packets(path: Path) -> int:
     """The frames that a file stores, counted without decoding them."""
-    capture = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
-    count = sum(1 for _ in iter(capture.grab, False))
-    capture.release()
-    return count
+    with closing(Demuxer(str(path.absolute()))) as demuxer:
+        return sum(map(demuxer.is_video, demuxer.packets()))

@@ -1,18 +1,30 @@
-"""Writing video. OpenCV's writer fails silently, so each step is checked."""
+"""Writing video that plays in browsers and slides, with its source's timing and shape."""
 
-import os
+import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
 from pathlib import Path
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.sources.source import opencv_name
-from sketchtrack.sequences.sources.video import count_packets
+from sketchtrack.sequences.outputs import locked
+from sketchtrack.sequences.sources.libav import VideoReformatter, av
+from sketchtrack.sequences.sources.source import Source
 
-# What every OpenCV wheel can encode. None has H.264.
-CODECS = dict.fromkeys((".mp4", ".m4v", ".mov", ".mkv", ".ts"), "mp4v") | {".avi": "MJPG", ".webm": "VP80"}
+CODECS = dict.fromkeys((".mp4", ".m4v", ".mov", ".mkv", ".ts"), "libx264") | {".avi": "mjpeg", ".webm": "libvpx"}
+
+_SETTINGS = {
+    # With no look-ahead the encoder holds a few frames, not dozens.
+    "libx264": {"preset": "veryfast", "tune": "zerolatency", "crf": "20", "g": "60"},
+    "libvpx": {"deadline": "realtime", "cpu-used": "8", "crf": "10", "b": "20M", "g": "60"},
+    "mjpeg": {"qmin": "3", "qmax": "3"},
+}
+_ENCODER_THREADS = 2
+_TICK = Fraction(1, 120_000)  # a whole number of them makes a frame at every common rate
+_BT709 = 1  # FFmpeg's number for its colour matrix, primaries and transfer alike
 
 
 def check_video_name(path: Path) -> None:
@@ -21,45 +33,95 @@ def check_video_name(path: Path) -> None:
 
 
 class VideoWriter:
-    """Takes 8-bit BGR frames of one size. An odd side is padded by a pixel, since the codecs would crop it."""
+    """Takes 8-bit BGR frames of one size. An odd side is padded by a pixel, since the codecs need even ones.
 
-    def __init__(self, path: Path, width: int, height: int, fps: float) -> None:
+    Args:
+        path: Its suffix chooses the codec.
+        width, height: Of the frames.
+        fps: The rate of frames that come without a time.
+        pixel_aspect: A pixel's width over its height, as players should show it.
+    """
+
+    def __init__(self, path: Path, width: int, height: int, fps: float, pixel_aspect: float = 1.0) -> None:
         check_video_name(path)
-        self._path, self._shape, self._written = path, (height, width, 3), 0
-        path.parent.mkdir(parents=True, exist_ok=True)
-        codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-        rate = round(min(max(fps, 0.1), 600), 2)  # MPEG-4 counts time in at most 65,535 ticks a second
-        size = (width + width % 2, height + height % 2)
-        with _muted():
-            self._writer = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, codec, rate, size)
-        if not self._writer.isOpened():
-            raise ValueError(f"cannot write a {width}x{height} video to {path}; try another folder, or .avi")
+        self._path, self._shape = path, (height, width, 3)
+        suffix = path.suffix.lower()
+        rate = Fraction(min(max(fps, 1e-3), 1000)).limit_denominator(1001)
+        # An AVI has a slot for every tick, and Matroska counts milliseconds.
+        self._tick = {".avi": 1 / rate, ".mkv": Fraction(1, 1000), ".webm": Fraction(1, 1000)}.get(suffix, _TICK)
+        if rate < 1 and self._tick == _TICK:  # MP4 holds a frame's duration in 31 bits
+            self._tick = Fraction(1, 1000)
+        self._step = 1 / rate / self._tick
+        self._origin: float | None = None
+        self._stamp, self._count = -1, 0
+        self._reformatter = VideoReformatter()
+        with ExitStack() as held, self._explained():
+            held.enter_context(locked(path, reenter=True))
+            options = {"movflags": "+faststart"} if suffix in (".mp4", ".m4v", ".mov") else {}
+            kind = "mp4" if suffix == ".m4v" else None
+            self._container: Any = held.enter_context(av.open(str(path.absolute()), "w", kind, options))
+            self._stream: Any = self._container.add_stream(CODECS[suffix], rate, _SETTINGS[CODECS[suffix]])
+            self._configure(width + width % 2, height + height % 2, pixel_aspect)
+            self._container.start_encoding()
+            self._held: ExitStack | None = held.pop_all()
 
-    def write(self, image: np.ndarray) -> None:
+    @classmethod
+    def like(cls, path: Path, source: Source) -> Self:
+        """A writer for frames of this source, with its size, rate and display aspect."""
+        return cls(path, source.width, source.height, source.fps, source.pixel_aspect)
+
+    def write(self, image: np.ndarray, time: float | None = None) -> None:
+        """Add a frame. `time` is its source's, in seconds; the video starts at the first frame's."""
         if image.shape != self._shape or image.dtype != np.uint8:
             raise ValueError(f"{self._path} takes uint8 frames of shape {self._shape}, not {image.dtype} {image.shape}")
         extra_row, extra_column = self._shape[0] % 2, self._shape[1] % 2
         if extra_row or extra_column:
             image = cv2.copyMakeBorder(image, 0, extra_row, 0, extra_column, cv2.BORDER_REPLICATE)
-        self._writer.write(image)
-        self._written += 1
+        frame, stream = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "bgr24"), self._stream
+        frame = self._reformatter.reformat(
+            frame, stream.width, stream.height, stream.pix_fmt, threads=1, **self._colours
+        )
+        if self._origin is None:
+            self._origin = time
+        ticks = self._count * self._step if time is None else (time - (self._origin or 0)) / self._tick
+        self._stamp, self._count = max(self._stamp + 1, round(ticks)), self._count + 1
+        frame.pts, frame.time_base = self._stamp, self._tick
+        self._encode(frame)
 
     def close(self) -> None:
-        """Finish the file, and raise OSError if it does not hold every frame."""
-        self._writer.release()
-        written, self._written = self._written, 0
-        if written and (stored := count_packets(self._path)) < written:
-            raise OSError(f"{self._path} holds only {stored} of its {written} frames; is the disk full?")
+        """Finish the file, and raise OSError if that fails."""
+        held, self._held = self._held, None
+        if held:
+            with self._explained(), held:
+                self._encode(None)
 
+    def _configure(self, width: int, height: int, pixel_aspect: float) -> None:
+        stream, context = self._stream, self._stream.codec_context
+        if context.name == "libvpx" and pixel_aspect != 1:  # VP8 cannot state it, so the picture is stretched
+            width, pixel_aspect = 2 * max(1, round(width * pixel_aspect / 2)), 1
+        stream.width, stream.height, stream.thread_count = width, height, _ENCODER_THREADS
+        stream.time_base = context.time_base = self._tick
+        context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
+        stream.pix_fmt = "yuvj420p" if context.name == "mjpeg" else "yuv420p"
+        self._colours: dict[str, Any] = {}
+        if context.name == "libx264":  # untagged, players guess the colours from the size
+            context.colorspace = context.color_primaries = context.color_trc = _BT709
+            self._colours = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"}
 
-@contextmanager
-def _muted() -> Iterator[None]:
-    """For .webm and .ts, OpenCV prints that the codec is not supported, past its own logging, and then encodes it."""
-    with Path(os.devnull).open("w") as nowhere:
-        errors = os.dup(2)
+    def _encode(self, frame: Any) -> None:
+        with self._explained():
+            for packet in self._stream.encode(frame):
+                packet.duration = max(1, round(self._step))  # or the last frame would last no time
+                self._container.mux(packet)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            os.dup2(nowhere.fileno(), 2)
             yield
-        finally:
-            os.dup2(errors, 2)
-            os.close(errors)
+        except av.FFmpegError as fault:
+            if fault.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+                raise OSError(f"{self._path} could not be finished; is the disk full?") from None
+            if isinstance(fault, OSError):
+                raise OSError(fault.errno, fault.strerror, str(self._path)) from None
+            size = f"{self._shape[1]}x{self._shape[0]}"
+            raise ValueError(f"cannot write a {size} video to {self._path}: {fault.strerror}; try .avi") from None

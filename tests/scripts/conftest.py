@@ -104,7 +104,7 @@ class Handler(socketserver.StreamRequestHandler):
                 reply.format("401 Unauthorized") + 'WWW-Authenticate: Basic realm="a"\r\nContent-Length: 0\r\n\r\n'
             )
         elif is_http and self.server.file:
-            self.send(f"{granted}Content-Length: {len(self.server.file)}\r\n\r\n", self.server.file)
+            self.send_file(request)
         elif is_http:
             self.send(f"{granted}Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
             self.stream(self.send_jpeg)
@@ -127,9 +127,20 @@ class Handler(socketserver.StreamRequestHandler):
                 picture[:16, :16] = self.server.shade
                 send_picture(picture, number)
 
-    def send_jpeg(self, picture, _):
-        jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
-        self.send(f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n", jpeg + b"\r\n")
+    def send_file(self, request):
+        file, asked = self.server.file, re.search(r"Range: bytes=([0-9]+)", request)
+        first, status = 0, "200 OK"
+        if asked and self.server.takes_ranges:
+            first = int(asked[1])
+            status = f"206 Partial Content\r\nContent-Range: bytes {first}-{len(file) - 1}/{len(file)}"
+        end = self.server.drops.pop() if self.server.drops and first < self.server.drops[-1] else len(file)
+        self.send(f"HTTP/1.0 {status}\r\nContent-Length: {len(file) - first}\r\n\r\n", file[first:end])
+
+    def send_jpeg(self, picture, number):
+        whole = cv2.imencode(".jpg", picture)[1].tobytes()
+        jpeg = whole[: self.server.cut_jpegs.get(number)]
+        length = len(whole if self.server.states_whole_length else jpeg)
+        self.send(f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {length}\r\n\r\n", jpeg + b"\r\n")
 
     def send_rtp(self, picture, number):
         packets = b""
@@ -146,10 +157,13 @@ class Handler(socketserver.StreamRequestHandler):
 class Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     stalled, shade, file = False, 0, b""
+    takes_ranges = states_whole_length = False
     picture = plain_clip(size=(160, 120)).frame(0).image
 
     def __init__(self, port):
         super().__init__(("127.0.0.1", port), Handler)
+        self.drops = []  # the bytes at which the next connections to `file` break
+        self.cut_jpegs = {}  # their lengths, by frame
         self.port, self.stopped = self.server_address[1], threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -70,3 +70,27 @@ def test_half_a_jpeg_is_not_passed_off_as_a_frame(tmp_path):
     (tmp_path / "1.jpg").write_bytes((tmp_path / "1.jpg").read_bytes()[:2000])
     with pytest.warns(SourceWarning, match=r"1\.jpg"):
         assert len(levels(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1700000000.033412", "1700000000.1334", "1700000000.2", "1700000000.233412", "1700000001.0"],
+        ["t0.25", "t0.5", "t0.75", "t1.0", "t10.125"],
+        ["1.1", "1.2", "1.10", "1.11", "2.1"],
+        ["2024.1.9", "2024.1.15", "2024.2.1", "2024.11.1"],
+    ],
+)
+def test_a_fraction_in_a_name_sorts_as_a_fraction_and_a_counter_as_a_counter(tmp_path, names):
+    for number, name in enumerate(names):
+        save(tmp_path / f"{name}.png", np.full((8, 8), number, np.uint8))
+    assert levels(tmp_path) == [(number, number) for number in range(len(names))]
+
+
+def test_an_open_recording_is_a_sequence_of_images(tmp_path):
+    for number in range(4):
+        save(tmp_path / f"{number}.png", np.full((8, 8), number, np.uint8))
+    (tmp_path / "2.png").write_bytes(b"junk")
+    with pytest.warns(SourceWarning), open_source(tmp_path) as recording:
+        assert [image[0, 0] for image in recording] == [0, 1, 3]
+        assert [recording[index][0, 0] for index in (*range(len(recording)), -1)] == [0, 1, 1, 3, 3]

@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -15,6 +17,8 @@ from sketchtrack.sequences.sources import live as camera
 from sketchtrack.sequences.sources.live import LiveSource
 from sketchtrack.sequences.sources.source import SourceWarning
 from sketchtrack.sequences.sources.urls import masked_text, without_secrets
+from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.sources.video_writer import VideoWriter
 from sketchtrack.sequences.synthetic.clips import plain_clip
 
 pytestmark = pytest.mark.filterwarnings("ignore::sketchtrack.sequences.sources.source.SourceWarning")
@@ -65,6 +69,87 @@ def test_a_video_file_over_http_loses_no_frame_and_ends(serve, footage):
         frames = list(source.frames())
     assert [frame.number for frame in frames] == list(range(40))
     assert frames[-1].time == pytest.approx(39 / 30, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("number", "length", "whole"), [(0, 2000, False), (0, 90, False), (9, 2000, False), (9, 2000, True)]
+)
+def test_a_cut_jpeg_is_skipped_without_a_reconnection(serve, wait_until, number, length, whole):
+    server = serve()
+    server.cut_jpegs, server.states_whole_length = {number: length}, whole
+    with pytest.warns(SourceWarning, match="skipped"), LiveSource(server.url()) as source:
+        for frame in source.frames():
+            assert np.abs(frame.image[20:].astype(int) - server.picture[20:]).mean() < 5
+            if frame.number > 14:
+                break
+    assert (source.skipped, source.reconnections) == (1, 0)
+
+
+def served_video(serve, footage, suffix):
+    with closing(VideoWriter.like(Path(f"clip{suffix}"), footage.clip)) as writer:
+        for frame in footage.clip.frames():
+            writer.write(frame.image)
+    server = serve()
+    server.file = Path(f"clip{suffix}").read_bytes()
+    return server
+
+
+@pytest.mark.parametrize(("suffix", "ranges"), [(".mp4", True), (".mp4", False), (".mkv", False), (".ts", False)])
+def test_a_video_over_http_carries_on_where_its_connection_dropped(serve, footage, suffix, ranges):
+    server = served_video(serve, footage, suffix)
+    server.takes_ranges, server.drops = ranges, [len(server.file) * 3 // 4]
+    with LiveSource(server.url()) as source:
+        frames = list(source.frames())
+    assert not server.drops and source.count == 40
+    for frame, expected in zip(frames, VideoFile(Path(f"clip{suffix}")).frames(), strict=True):
+        assert frame[:2] == expected[:2] and (frame.image == expected.image).all()
+
+
+def test_a_video_over_http_that_always_breaks_off_is_an_error(serve, footage, refused):
+    server = served_video(serve, footage, ".mp4")
+    server.drops = [len(server.file) * 3 // 4] * 99
+    assert "breaks off after frame" in refused("track", server.url(), "--box", footage.box())
+    assert 5 < len(Path("tracks.csv").read_text().splitlines()) < 40
+
+
+class Webcam:
+    """Stands in for cv2.VideoCapture: 640x480, or 1280x720 if asked for Motion JPEG. Its third picture is bad."""
+
+    def __init__(self, _):
+        self.settings, self.reads, Webcam.opened_on = {}, 0, threading.current_thread()
+
+    def set(self, setting, value):
+        self.settings[setting] = value
+
+    def get(self, setting):
+        is_large = cv2.CAP_PROP_FOURCC in self.settings and self.settings.get(cv2.CAP_PROP_FRAME_WIDTH, 0) >= 1280
+        width, height = (1280, 720) if is_large else (640, 480)
+        return {cv2.CAP_PROP_FRAME_WIDTH: width, cv2.CAP_PROP_FRAME_HEIGHT: height, cv2.CAP_PROP_FPS: 29.97}[setting]
+
+    def read(self):
+        time.sleep(0.005)
+        self.reads += 1
+        shape = self.get(cv2.CAP_PROP_FRAME_HEIGHT), self.get(cv2.CAP_PROP_FRAME_WIDTH), 3
+        return self.reads != 3, np.zeros(shape, np.uint8)
+
+    def release(self):
+        pass
+
+
+def test_a_camera_is_asked_for_a_size_and_rate_and_says_what_it_gives(monkeypatch, wait_until):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    with LiveSource("987", size=(1280, 720), fps=30) as source:
+        wait_until(lambda: source.latest(1).number > 5)
+        assert (source.mode, source.skipped, source.reconnections) == ("1280x720 at 29.97 fps", 1, 0)
+    with pytest.warns(SourceWarning, match="cannot give 3840x2160 at 60 fps; it gives 1280x720 at 29.97 fps"):
+        LiveSource("987", size=(3840, 2160), fps=60).close()
+
+
+def test_macos_opens_its_camera_on_the_main_thread(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    LiveSource("987").close()
+    assert Webcam.opened_on is threading.main_thread()
 
 
 def test_a_stream_that_stays_away_ends_the_run_with_its_rows_and_no_password(serve, launch):
