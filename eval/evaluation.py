@@ -10,32 +10,42 @@ from pathlib import Path
 from typing import Any
 
 from sketchtrack.eval.report.folder import ReportFolder
-from sketchtrack.eval.report.tables import write_tables
+from sketchtrack.eval.report.tables import table_files, write_tables
 from sketchtrack.eval.report.writer import picture_files, write_pictures
 from sketchtrack.eval.running.protocols import PROTOCOLS
-from sketchtrack.eval.running.runner import Progress, Trial, make_runs, missing_runs, plan_trials
+from sketchtrack.eval.running.runner import Progress, make_runs, missing_runs, plan_trials
 from sketchtrack.eval.running.store import Store
+from sketchtrack.eval.running.subjects import MotSequence, Subject, check_layouts, find_subjects
 from sketchtrack.eval.running.workers import DaskWorkers, LocalWorkers
-from sketchtrack.eval.scoring.external import BUILT_IN_SCORES, box_files, published_scores, score_box_file
-from sketchtrack.eval.scoring.scores import Results, Rules, Score, score_trial
-from sketchtrack.eval.trackers.spec import TrackerSpec
+from sketchtrack.eval.scoring.external import (
+    BUILT_IN_SCORES,
+    box_files,
+    confidence_file,
+    published_scores,
+    score_box_file,
+)
+from sketchtrack.eval.scoring.scores import Rules, Score, score_trial
+from sketchtrack.eval.scoring.summaries import Results
+from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi
 from sketchtrack.options import check_integer
-from sketchtrack.sequences.datasets.discovery import find_annotated
-from sketchtrack.sequences.datasets.otb import name_key
-from sketchtrack.sequences.datasets.sequence import AnnotatedVideo, Sequence
+from sketchtrack.sequences.datasets.sequence import Sequence
 
 PathLike = str | os.PathLike[str]
 
+MAX_SEEDS = 100
+
 
 def evaluate(
-    root: PathLike | Iterable[Sequence],
+    root: PathLike | Iterable[Subject],
     trackers: str | Iterable[str | type | TrackerSpec] = "default",
     protocols: str | Iterable[str] = "OPE",
     out: PathLike | None = None,
     *,
     boxes: Mapping[str, PathLike] | None = None,
     published: PathLike | Iterable[PathLike] = (),
+    only: str | Iterable[str] = (),
     seed: int = 0,
+    seeds: int = 1,
     skip_unlabelled: bool = False,
     sre_rescale: bool = False,
     workers: int | None = None,
@@ -46,24 +56,44 @@ def evaluate(
     rerun: bool = False,
     progress: Progress | None = None,
 ) -> Results:
-    """Score trackers on the sequences under `root`, as `sketchtrack eval` does with the options of the same names.
+    """Run trackers on annotated sequences, score them by their benchmark's rules, and write a report.
 
-    With no `out`, nothing is written. A failed run raises nothing: it scores as misses, and is in `Results.failures`.
+    A failed run raises nothing: it scores as misses, and is in `Results.failures`.
+
+    Args:
+        root: A folder of sequences with one target, or of MOTChallenge's; or a list from `find_sequences`.
+        trackers: Names, `module:Class`, classes or `TrackerSpec`s.
+        protocols: Any of OPE, TRE and SRE. MOTChallenge sequences have one of their own, MOT, for which OPE stands.
+        out: The report's folder. With none, nothing is written.
+        boxes: Stored passes to score, as a name and the folder of `<sequence>.txt` for each.
+        published: Files of scores to compare with, or "otb2013".
+        only: The names of the sequences under `root` to use. By default all.
+        seed: The first seed.
+        seeds: How many seeds to run each tracker with.
+        skip_unlabelled: Leave out frames without truth, whatever the benchmark does with them.
+        sre_rescale: Undo an SRE run's starting scale before scoring it.
+        workers: Processes on this machine. By default one a core.
+        scheduler: The address of a Dask scheduler to run the trackers on.
+        runs: Where runs are stored. By default `out/runs`.
+        plots: Whether to draw the plots and the page.
+        force: Replace a report that has scores which this one lacks.
+        rerun: Make stored runs again.
+        progress: Called with a stage's name, its steps done and its steps in all.
     """
     check_integer("seed", seed, 0)
-    sequences = single_targets(find_annotated(Path(root))) if isinstance(root, str | os.PathLike) else list(root)
-    if not sequences:
-        raise ValueError("there is no sequence to evaluate")
+    check_integer("seeds", seeds, 1, MAX_SEEDS)
+    sequences = _subjects(root, _listed(only))
+    is_mot = isinstance(sequences[0], MotSequence)
     specs = [spec if isinstance(spec, TrackerSpec) else TrackerSpec(spec) for spec in _listed(trackers)]
     for spec in specs:
-        spec.check(seed)
-    chosen = _checked_protocols(_listed(protocols))
+        (check_multi if is_mot else TrackerSpec.check)(spec, seed)
+    chosen = _checked_protocols(_listed(protocols), is_mot)
     rules = Rules(skip_unlabelled, sre_rescale)
     local = LocalWorkers(workers)
     progress = progress or (lambda stage, done, total: None)
 
     external, inputs = _external_scores(boxes or {}, _listed(published), sequences, chosen, rules)
-    trials = plan_trials(sequences, specs, chosen, seed)
+    trials = plan_trials(sequences, specs, chosen, list(range(seed, seed + seeds)))
     rows = [(trial.protocol, trial.tracker.label, trial.sequence.name) for trial in trials]
     rows += [(score.protocol, score.tracker, score.sequence) for score in external]
     _check_rows(rows)
@@ -73,9 +103,9 @@ def evaluate(
         pool = stack.enter_context(DaskWorkers(scheduler)) if scheduler else local
         folder = None if out is None else ReportFolder(Path(out))
         if folder:
-            outputs = _table_files(folder, trials) + (picture_files(folder, rows, sequences) if plots else [])
+            outputs = table_files(folder, trials) + (picture_files(folder, rows, sequences) if plots else [])
             inputs += [sequence.truth_file for sequence in sequences]
-            facts = {"seed": seed, **asdict(rules), "options": {spec.label: spec.options for spec in specs}}
+            facts = {"seed": seed, "seeds": seeds, **asdict(rules), "options": {s.label: s.options for s in specs}}
             folder.claim(rows, outputs, inputs, facts, force)
         store = Store(Path(runs or (folder.path / "runs" if folder else stack.enter_context(_scratch()))))
 
@@ -85,35 +115,38 @@ def evaluate(
         order = list(dict.fromkeys(score.tracker for score in scores))
         scores.sort(key=lambda score: (chosen.index(score.protocol), order.index(score.tracker)))
         reused = len({run.key for trial in trials for run in trial.runs}) - sum(map(len, missing.values()))
-        results = Results(sequences, scores, rules, seed, reused)
+        withheld = {sequence.name for sequence in sequences if sequence.is_withheld}
+        scored = [score for score in scores if score.sequence not in withheld]
+        unscored = [score for score in scores if score.sequence in withheld]
+        results = Results(sequences, scored, rules, seed, reused, unscored, seeds)
         if folder:
             write_tables(results, folder)
-        if folder and plots:
+        if folder and plots and scored:
             write_pictures(results, folder, local, progress)
     return results
 
 
-def single_targets(videos: list[AnnotatedVideo], only: Iterable[str] = ()) -> list[Sequence]:
-    """The videos' targets, or those named in `only`, where a video's name stands for all of its targets."""
-    wanted = {name_key(name): name for name in only}
-    pairs = [(video, target) for video in videos for target in video.targets]
-    known = {name_key(named.name) for pair in pairs for named in pair}
-    if unknown := [name for key, name in wanted.items() if key not in known]:
-        raise ValueError(f"there is no sequence named {', '.join(unknown)}")
-    pairs = [pair for pair in pairs if not wanted or any(name_key(named.name) in wanted for named in pair)]
-    if multi := next((video for video, _ in pairs if video.is_multi), None):
-        raise ValueError(
-            f"{multi.name} is a MOTChallenge sequence; evaluate those on their own, with `sketchtrack eval`"
-        )
-    return [target for _, target in pairs]
+def _subjects(root: PathLike | Iterable[Subject], only: list[str]) -> list[Subject]:
+    if isinstance(root, str | os.PathLike):
+        return find_subjects(Path(root), only)
+    subjects = list(root)
+    if only or not subjects:
+        raise ValueError("`only` needs a folder to choose from" if only else "there is no sequence to evaluate")
+    if len({type(subject) for subject in subjects}) > 1:
+        check_layouts(subjects, "the list of sequences")
+    return subjects
 
 
 def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike | type | TrackerSpec) else list(value)
 
 
-def _checked_protocols(names: list[str]) -> list[str]:
+def _checked_protocols(names: list[str], is_mot: bool) -> list[str]:
     wanted = [part.strip() for name in names for part in str(name).split(",")]
+    if is_mot:
+        if others := [name for name in wanted if name.upper() not in ("OPE", "MOT")]:
+            raise ValueError(f"--protocol {others[0]} is for sequences with one target, not MOTChallenge's")
+        return ["MOT"]
     for name in wanted or [""]:
         if name.upper() not in PROTOCOLS:
             raise ValueError(f"unknown protocol {name!r}; choose from {', '.join(PROTOCOLS).lower()}")
@@ -123,19 +156,19 @@ def _checked_protocols(names: list[str]) -> list[str]:
 def _external_scores(
     boxes: Mapping[str, PathLike],
     published: list[PathLike],
-    sequences: list[Sequence],
+    sequences: list[Subject],
     protocols: list[str],
     rules: Rules,
 ) -> tuple[list[Score], list[Path]]:
     """Their scores, and the files that were read for them."""
     if boxes and "OPE" not in protocols:
-        raise ValueError("stored boxes are one pass, so they need the protocol OPE")
+        raise ValueError("stored boxes are one pass of one target, so they need the protocol OPE")
     scores: list[Score] = []
     inputs: list[Path] = []
     for label, folder in boxes.items():
-        files = box_files(label, Path(folder), sequences)
+        files = box_files(label, Path(folder), [sequence for sequence in sequences if isinstance(sequence, Sequence)])
         scores += [score_box_file(label, sequence, file, rules) for sequence, file in files.items()]
-        inputs += files.values()
+        inputs += [*files.values(), *map(confidence_file, files.values())]
     for source in published:
         inputs.append(BUILT_IN_SCORES.get(str(source), Path(source)))
         scores += published_scores(inputs[-1], sequences, protocols)
@@ -148,11 +181,6 @@ def _check_rows(rows: list[tuple[str, str, str]]) -> None:
     (protocol, tracker, sequence), count = Counter(rows).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{tracker} would have two {protocol} scores on {sequence}; give each tracker its own name")
-
-
-def _table_files(folder: ReportFolder, trials: list[Trial]) -> list[Path]:
-    passes = [folder.boxes(trial.tracker.label, trial.sequence.name) for trial in trials if trial.protocol == "OPE"]
-    return [folder.scores, folder.summary, *passes]
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:

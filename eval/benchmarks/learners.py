@@ -7,19 +7,38 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sketchtrack.eval.papers.datasets import unit_length
+from sketchtrack.eval.report.printout import Printout
+from sketchtrack.eval.running.runner import Progress, counted
 from sketchtrack.metric import SML
-from sketchtrack.metric.online.learners import create_learner, target_distances
+from sketchtrack.metric.online.learners import LEARNERS, create_learner, target_distances
 from sketchtrack.metric.online.rules import ITML_CEILING
 
 _CLASSES = 3
+_GROWTH = (1, 4, 16)
 
 
-class Comparison(NamedTuple):
+class LearnerTimes(NamedTuple):
     compiled_seconds: float
     numpy_seconds: float
     disagreement: float  # between the two matrices, as a share of the largest entry
+
+
+def time_learners(samples: int, dims: int, repeats: int, progress: Progress) -> list[Printout]:
+    against_numpy, growth, counts = [], [], [samples * factor for factor in _GROWTH]
+    with threadpool_limits(1):
+        for name in counted(LEARNERS, "Timing", progress):
+            compiled, plain, disagreement = compare(name, samples, dims, repeats)
+            times = [f"{1e6 * seconds / samples:.1f}" for seconds in (compiled, plain)]
+            against_numpy.append([name, *times, f"{plain / compiled:.1f}x", f"{disagreement:.0e}"])
+            growth.append([name, *(f"{1e6 * fit_seconds(name, count, dims, repeats) / count:.1f}" for count in counts)])
+    heads = ["learner", "compiled", "NumPy loop", "speed-up", "matrices differ by"]
+    return [
+        Printout(f"CPU µs a sample, d = {dims}, {_CLASSES} classes, float64", heads, against_numpy),
+        Printout("SML.fit, CPU µs a sample", ["learner", *(f"n = {count}" for count in counts)], growth),
+    ]
 
 
 def labelled_samples(count: int, dims: int) -> tuple[np.ndarray, np.ndarray]:
@@ -29,7 +48,7 @@ def labelled_samples(count: int, dims: int) -> tuple[np.ndarray, np.ndarray]:
     return unit_length(1 + centres[classes] * (2 / np.sqrt(dims)) + random.normal(size=(count, dims))), classes
 
 
-def compare(name: str, count: int, dims: int, repeats: int) -> Comparison:
+def compare(name: str, count: int, dims: int, repeats: int) -> LearnerTimes:
     """Both learn from the same constraints: each sample against the three class means."""
     samples, classes = labelled_samples(count, dims)
     differences = samples[:, None] - [samples[classes == number].mean(0) for number in range(_CLASSES)]
@@ -46,7 +65,7 @@ def compare(name: str, count: int, dims: int, repeats: int) -> Comparison:
 
     expected = plain()
     disagreement = float(np.abs(compiled() - expected).max() / np.abs(expected).max())
-    return Comparison(_least_seconds(compiled, repeats), _least_seconds(plain, repeats), disagreement)
+    return LearnerTimes(_least_seconds(compiled, repeats), _least_seconds(plain, repeats), disagreement)
 
 
 def fit_seconds(name: str, count: int, dims: int, repeats: int) -> float:

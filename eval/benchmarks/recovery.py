@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from sketchtrack.box import overlap
-from sketchtrack.eval.benchmarks.side_by_side import images_of, make_pass
-from sketchtrack.sequences.datasets.sequence import Sequence, has_truth
+from sketchtrack.eval.benchmarks.frames import images_of
+from sketchtrack.eval.running.following import follow_one
+from sketchtrack.sequences.datasets.layouts import PLAIN
+from sketchtrack.sequences.datasets.sequence import Sequence
 
 _BEFORE, _AWAY, _AFTER = 40, 30, 30  # frames
 _GRACE, _JUDGED = 5, 10  # the frames allowed to notice the cut, and the last ones, on which a find is judged
@@ -29,7 +31,7 @@ def try_recovery(tracker: Any, sequence: Sequence, other: Sequence) -> Recovery 
     [first], [scene] = images_of(sequence, [sequence.start]), images_of(other, [other.start])
     height, width = first.shape[:2]
     truth = sequence.truth[cut + _AFTER - _JUDGED : cut + _AFTER].copy()
-    if len(truth) < _JUDGED or not has_truth(truth).all():
+    if len(truth) < _JUDGED or not PLAIN.has_truth(truth).all():
         return None
     truth[:, 0] = (truth[:, 0] + width // 3) % width
     if (truth[:, 0] + truth[:, 2] > width).any():
@@ -40,6 +42,6 @@ def try_recovery(tracker: Any, sequence: Sequence, other: Sequence) -> Recovery 
         repeat(cv2.resize(scene, (width, height)), _AWAY),
         (np.roll(image, width // 3, axis=1) for image in images_of(sequence, range(cut, cut + _AFTER))),
     )
-    made = make_pass(tracker, images, sequence.box(sequence.start))
+    made = follow_one(tracker, images, sequence.box(sequence.start))
     held = (overlap(made.boxes[-_JUDGED:], truth) > _FOUND_OVERLAP) & ~made.lost[-_JUDGED:]
     return Recovery(bool(made.lost[_GRACE - _AWAY - _AFTER : -_AFTER].all()), bool(held.mean() >= 0.5))

@@ -1,101 +1,125 @@
 """Trackers for one target side by side: accuracy, speed, and whether they know when they are wrong."""
 
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
-from sketchtrack.box import Box, overlap
-from sketchtrack.eval.scoring.curves import Curves, frame_scores
-from sketchtrack.sequences.datasets.sequence import Sequence, has_truth
+from sketchtrack.box import Box, BoxLike, overlap
+from sketchtrack.eval.benchmarks.frames import images_of, other_scene, present_rows
+from sketchtrack.eval.benchmarks.honesty import Honesty
+from sketchtrack.eval.benchmarks.recovery import Recovery, try_recovery
+from sketchtrack.eval.report.printout import Printout, decimals
+from sketchtrack.eval.running.following import Outcome, follow_one
+from sketchtrack.eval.running.runner import Progress, counted
+from sketchtrack.eval.running.runs import one_thread
+from sketchtrack.eval.scoring.curves import Curves, frame_scores, pooled_curves
+from sketchtrack.eval.trackers.adapters import OneTarget
+from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_up
+from sketchtrack.sequences.datasets.layouts import PLAIN
+from sketchtrack.sequences.datasets.sequence import Sequence
+from sketchtrack.sequences.synthetic.clips import plain_clip
 
-ON_TARGET, OFF_TARGET = 0.5, 0.1  # overlaps; the frames between them count as neither
-
-
-@dataclass(frozen=True, eq=False)
-class Pass:
-    """A tracker's answer, and the processor time that it took, on each frame after the first."""
-
-    boxes: np.ndarray
-    confidences: np.ndarray
-    lost: np.ndarray
-    seconds: np.ndarray
-
-
-def make_pass(tracker: Any, images: Iterable[np.ndarray], box: Box) -> Pass:
-    images = iter(images)
-    tracker.init(next(images), box)
-    rows = []
-    for image in images:
-        began = time.process_time()
-        estimate = tracker.update(image)
-        rows.append((time.process_time() - began, estimate.confidence, estimate.lost, *estimate.box))
-    table = np.array(rows, float).reshape(-1, 7)
-    return Pass(table[:, 3:], table[:, 1], table[:, 2] > 0, table[:, 0])
+PAIRED = "paired"  # the name of `default` beside a second box
+_SECOND_SIDE, _SECOND_MARGIN = 24, 4  # pixels
+_SIZES = {"480p": (854, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+_SIZE_FRAMES = 180
 
 
-def images_of(sequence: Sequence, rows: Iterable[int]) -> Iterator[np.ndarray]:
-    with sequence.open() as recording:
-        for row in rows:
-            frame = recording.frame(sequence.first_frame + row)
-            if frame is None:
-                raise ValueError(f"frame {sequence.first_frame + row} of {sequence.source} cannot be read")
-            yield frame.image
+class Paired(OneTarget):
+    """One target of a tracker for several, beside a small box in the farthest corner that has nothing to do with it."""
+
+    def init(self, frame: np.ndarray, box: BoxLike) -> None:
+        super().init(frame, box)
+        size = np.array(frame.shape[1::-1])
+        corner = np.where(Box(*box).centre < size / 2, size - _SECOND_SIDE - _SECOND_MARGIN, _SECOND_MARGIN)
+        self.multi.add(frame, (*corner, _SECOND_SIDE, _SECOND_SIDE))
 
 
-def spread_starts(sequence: Sequence, count: int) -> list[int]:
-    """Up to `count` evenly spaced rows to start from, the first being that of a plain pass."""
-    eligible = sequence.eligible_starts()
-    return sorted({sequence.start, *(int(eligible[len(eligible) * k // count]) for k in range(count))})
-
-
+@dataclass
 class Tally:
-    """One tracker's passes. Accuracy is a mean over passes; the other figures pool their frames."""
+    """One tracker's passes. Accuracy is a mean over passes; the other figures pool their frames after the first."""
 
-    def __init__(self) -> None:
-        self._curves: list[Curves] = []
-        self._passes: list[Pass] = []
-        self._overlaps: list[np.ndarray] = []
+    curves: list[Curves] = field(default_factory=list)
+    recoveries: list[Recovery] = field(default_factory=list)
+    _frames: list[np.ndarray] = field(default_factory=list)
 
-    def add(self, made: Pass, truth: np.ndarray) -> None:
-        """`truth` begins with the starting frame's box."""
-        self._curves.append(Curves.of(*frame_scores(np.r_[truth[:1], made.boxes], truth)))
-        self._passes.append(made)
-        self._overlaps.append(np.where(has_truth(truth[1:]), overlap(made.boxes, truth[1:]), np.nan))
+    def add(self, made: Outcome, truth: np.ndarray) -> None:
+        """A frame without truth is left out of the accuracy, and is off target."""
+        self.curves.append(pooled_curves([frame_scores(made.boxes, truth, PLAIN)], "skip"))
+        overlaps = np.nan_to_num(overlap(made.boxes, truth))
+        self._frames.append(np.c_[overlaps, made.confidences, made.lost, made.times][1:])
 
     @property
-    def curves(self) -> Curves:
-        return Curves.mean(self._curves)
+    def success_auc(self) -> float:
+        return Curves.mean(self.curves).success_auc
 
     @property
     def milliseconds(self) -> np.ndarray:
-        return 1000 * np.concatenate([made.seconds for made in self._passes])
+        return 1000 * np.concatenate(self._frames)[:, 3]
 
     @property
-    def auroc(self) -> float:
-        """The chance that a frame on target has more confidence than one off it. Ties count half."""
-        on, off = self._split("confidences")
-        off = np.sort(off)
-        beaten = (off.searchsorted(on, "left") + off.searchsorted(on, "right")) / 2
-        return _mean(beaten) / len(off) if len(off) else np.nan
-
-    @property
-    def caught(self) -> float:
-        """The share of frames off target that were flagged as lost."""
-        return _mean(self._split("lost")[1])
-
-    @property
-    def false_lost(self) -> float:
-        """The share of frames on target that were flagged as lost."""
-        return _mean(self._split("lost")[0])
-
-    def _split(self, field: str) -> tuple[np.ndarray, np.ndarray]:
-        values = np.concatenate([getattr(made, field) for made in self._passes])
-        overlaps = np.concatenate(self._overlaps)
-        return values[overlaps > ON_TARGET], values[overlaps < OFF_TARGET]
+    def honesty(self) -> Honesty:
+        return Honesty.of(*np.concatenate(self._frames).T[:3])
 
 
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else np.nan
+def compare_trackers(
+    specs: list[TrackerSpec], sequences: list[Sequence], starts: int, seed: int, cuts: bool, progress: Progress
+) -> dict[str, Tally]:
+    """By label. The trackers take turns on each sequence, so that a change in the machine's speed falls on all."""
+    builders = {spec.label: _builder(spec, seed) for spec in specs}
+    tallies = {label: Tally() for label in builders}
+    with one_thread():
+        for index, sequence in enumerate(counted(sequences, "Tracking", progress)):
+            rows, other = present_rows(sequence), other_scene(sequences, index)
+            if len(rows) < 2:
+                raise ValueError(f"{sequence.truth_file} has no second box to score")
+            for label, build in builders.items():
+                for start in np.unique(rows[np.arange(starts) * len(rows) // starts]).tolist():
+                    images = images_of(sequence, range(start, sequence.length))
+                    tallies[label].add(follow_one(build(), images, sequence.box(start)), sequence.truth[start:])
+                if cuts and other and (recovery := try_recovery(build(), sequence, other)):
+                    tallies[label].recoveries.append(recovery)
+    return tallies
+
+
+def comparison_printout(tallies: dict[str, Tally], peer: str) -> Printout:
+    rows = []
+    for label, tally in tallies.items():
+        times, honesty, curves = tally.milliseconds, tally.honesty, Curves.mean(tally.curves)
+        row = {
+            "tracker": label,
+            "AUC": decimals(curves.success_auc),
+            "precision": decimals(curves.precision_20px),
+            "ms": decimals(times.mean(), 2),
+            f"times {peer}": decimals(tallies[peer].milliseconds.mean() / times.mean(), 2),
+            "p99 / mean": decimals(np.percentile(times, 99) / times.mean(), 2),
+        }
+        row |= zip(("AUROC", "caught", "false lost", "sure but off"), map(decimals, honesty), strict=True)
+        for head, outcomes in zip(("cut: flagged", "found"), zip(*tally.recoveries, strict=True), strict=False):
+            row[head] = f"{sum(outcomes)}/{len(outcomes)}"
+        rows.append(row)
+    return Printout.of("One thread, processor time in update()", rows)
+
+
+def time_by_size(spec: TrackerSpec) -> Printout:
+    """The time of an update on one drawn clip, enlarged."""
+    build, clip = _builder(spec, 0), plain_clip(frames=_SIZE_FRAMES, size=_SIZES["480p"])
+    means = {}
+    with one_thread():
+        for name, size in _SIZES.items():
+            images = (cv2.resize(frame.image, size) for frame in clip.frames())
+            made = follow_one(build(), images, Box(*clip.truth[0, 0] * size[1] / clip.height))
+            means[name] = 1000 * made.seconds / made.updates
+    rows = [[name, f"{ms:.2f}", f"{ms / means['480p']:.2f}"] for name, ms in means.items()]
+    return Printout(f"{spec.label}, one thread", ["frame", "ms", "times 480p"], rows)
+
+
+def _builder(spec: TrackerSpec, seed: int) -> "partial[Any]":
+    """Checks the tracker and warms it up."""
+    own = TrackerSpec("default", spec.options) if spec.name == PAIRED else spec
+    own.check(seed)
+    warm_up(own)
+    return partial(Paired, partial(multi_tracker, own, seed)) if spec.name == PAIRED else partial(own.build, seed)

@@ -1,5 +1,6 @@
-"""The pictures of the classification experiments."""
+"""The pictures of both papers' experiments."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from sketchtrack.eval.papers.bigl import Cell
 from sketchtrack.eval.papers.sml import PLAIN
 from sketchtrack.eval.report.plots import colour, save_figure
+from sketchtrack.eval.scoring.summaries import Mean
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
@@ -48,6 +50,45 @@ def draw_kept(sets: list[tuple[str, dict[str, np.ndarray]]], file: Path) -> None
             axes.set(xticks=[], yticks=[])
         line[0].set_ylabel(name, fontsize=9, parse_math=False)
     save_figure(figure, [file])
+
+
+def draw_lengths(panels: dict[str, dict[str, list[float]]], lengths: list[int], files: Iterable[Path]) -> None:
+    """One panel a protocol, and one line a tracker: its AUC at each sketch length."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((6.4 * len(panels), 3.8), layout="constrained")
+    for axes, (protocol, lines) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        for index, (tracker, aucs) in enumerate(lines.items()):
+            axes.plot(lengths, aucs, "o-", color=colour(index), label=tracker, markersize=4)
+        axes.set(xlabel="Sketch length", ylabel="Success AUC", title=f"{protocol} against sketch length", ylim=(0, 0.8))
+        axes.grid(linestyle=":")
+        axes.legend(loc="lower center", ncols=4, frameon=False)
+    save_figure(figure, files)
+
+
+def draw_means(panels: dict[str, dict[str, Mean]], files: Iterable[Path]) -> None:
+    """Bars with their intervals, three panels to a row. Published scores have no curves, but can be shown like this."""
+    from matplotlib.figure import Figure
+
+    columns = min(len(panels), 3)
+    rows = -(-len(panels) // columns)
+    labels = list(dict.fromkeys(label for means in panels.values() for label in means))
+    figure = Figure((2 + 3.2 * columns, rows * (1 + 0.27 * len(labels))), layout="constrained")
+    families = list(dict.fromkeys(label.partition("(")[0] for label in labels))
+    for number, (title, means) in enumerate(panels.items()):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        for label, mean in means.items():
+            place = labels.index(label)
+            axes.barh(place, mean.value, 0.7, color=colour(families.index(label.partition("(")[0])), alpha=0.55)
+            if mean.low is not None and mean.high is not None:
+                axes.plot([mean.low, mean.high], [place, place], color="black", linewidth=1)
+            end = mean.high or mean.value  # the number goes clear of the interval's line, where there is room
+            axes.text(end + 0.01 if end < 0.88 else 0.01, place, f"{mean.value:.3f}", va="center", fontsize=8)
+        axes.set(xlim=(0, 1), ylim=(len(labels) - 0.4, -0.6))
+        axes.set_yticks(range(len(labels)), labels if number % columns == 0 else [""] * len(labels))
+        axes.set_title(title, fontsize=10)
+    figure.supxlabel("Lines: 95% bootstrap intervals over sequences", fontsize=8)
+    save_figure(figure, files)
 
 
 def _panels(rows: int, columns: int, width: float, height: float) -> tuple[Any, np.ndarray]:

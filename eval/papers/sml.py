@@ -21,7 +21,7 @@ Tick = Callable[[], None]
 
 
 @dataclass(frozen=True)
-class Plan:
+class FoldPlan:
     """How much of the cross-validation is run."""
 
     samples: int
@@ -29,7 +29,7 @@ class Plan:
     repeats: int
 
     @classmethod
-    def of(cls, dataset: Dataset, samples: int | None, folds: int | None, repeats: int | None) -> "Plan":
+    def of(cls, dataset: Dataset, samples: int | None, folds: int | None, repeats: int | None) -> "FoldPlan":
         count = min(len(dataset.samples), samples or len(dataset.samples))
         is_large = count * dataset.samples[0].size > _LARGE
         return cls(count, folds or (1 if is_large else FOLDS), repeats or (1 if is_large else 10))
@@ -69,7 +69,7 @@ def split_error(
 
 
 def cross_validate(
-    rows: np.ndarray, classes: np.ndarray, plan: Plan, methods: Sequence[str], seed: int, centres: str, tick: Tick
+    rows: np.ndarray, classes: np.ndarray, plan: FoldPlan, methods: Sequence[str], seed: int, centres: str, tick: Tick
 ) -> dict[str, np.ndarray]:
     """Each method's error in each repeat, averaged over its folds. All methods get the same folds."""
     random = np.random.default_rng(seed)

@@ -11,10 +11,13 @@ from sketchtrack.sequences.outputs import check_outputs, write_atomically
 from sketchtrack.version import __version__
 
 FORMAT = 1
-PLOT_KINDS = ("success", "precision")
 PLOT_SUFFIXES = (".png", ".pdf")
 
-Row = tuple[str, str, str]  # protocol, tracker, sequence
+ScoreKey = tuple[str, str, str]  # protocol, tracker, sequence
+
+
+def plot_kinds(attribute: str | None) -> tuple[str, ...]:
+    return ("success", "precision") if attribute else ("success", "precision", "norm_precision")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class ReportFolder:
         return self.path / "summary.csv"
 
     @property
+    def latex(self) -> Path:
+        return self.path / "summary.tex"
+
+    @property
     def page(self) -> Path:
         return self.path / "report.html"
 
@@ -40,12 +47,18 @@ class ReportFolder:
     def boxes(self, tracker: str, sequence: str) -> Path:
         return self.path / "boxes" / _file_name(tracker) / f"{sequence}.txt"
 
+    def submission(self, tracker: str) -> Path:
+        return self.path / "submission" / _file_name(tracker)
+
+    def archive(self, tracker: str) -> Path:
+        return self.path / "submission" / f"{_file_name(tracker)}.zip"
+
     def plot(self, kind: str, protocol: str, attribute: str | None = None) -> tuple[Path, ...]:
         stem = "_".join(filter(None, (kind, protocol, attribute and _file_name(attribute))))
         return tuple(self.path / "plots" / f"{stem}{suffix}" for suffix in PLOT_SUFFIXES)
 
     def claim(
-        self, rows: list[Row], outputs: list[Path], inputs: Iterable[Path], facts: dict[str, object], force: bool
+        self, rows: list[ScoreKey], outputs: list[Path], inputs: Iterable[Path], facts: dict[str, object], force: bool
     ) -> None:
         """Check before any work that `outputs` may be written, and record that they are this evaluation's.
 
@@ -73,7 +86,7 @@ class ReportFolder:
         record = {"format": FORMAT, "version": __version__, **facts, "rows": rows, "files": files}
         write_atomically(self.manifest, json.dumps(record, default=str) + "\n")
 
-    def _read_manifest(self) -> tuple[set[Row], set[Path]] | None:
+    def _read_manifest(self) -> tuple[set[ScoreKey], set[Path]] | None:
         try:
             record = json.loads(self.manifest.read_bytes())
             return set(map(tuple, record["rows"])), {self.path / name for name in record["files"]}

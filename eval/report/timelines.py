@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sketchtrack.eval.scoring.curves import NO_TRUTH, frame_scores, repaired
+from sketchtrack.eval.running.following import Outcome
+from sketchtrack.eval.running.subjects import MotSequence, Subject
+from sketchtrack.eval.scoring.curves import NO_TRUTH, compare, repaired
+from sketchtrack.eval.scoring.identities import true_boxes
 from sketchtrack.eval.trackers.opencv import as_bgr
 from sketchtrack.frames import level_range
-from sketchtrack.sequences.datasets.sequence import Sequence
 
 LOST_OVERLAP = 0.1
 LOST_FRAMES = 5
@@ -26,6 +28,13 @@ class Loss:
     picture: bytes | None  # a JPEG
 
 
+@dataclass(frozen=True)
+class Timeline:
+    frames: range  # in the source
+    overlaps: dict[str, np.ndarray]  # by tracker, on each frame: the mean of its targets, or NaN with no truth
+    losses: list[Loss]
+
+
 def lost_spans(overlaps: np.ndarray) -> list[range]:
     """Stretches of LOST_FRAMES or more with overlap under LOST_OVERLAP. Frames without truth change nothing."""
     rows = np.flatnonzero(overlaps != NO_TRUTH)
@@ -33,23 +42,33 @@ def lost_spans(overlaps: np.ndarray) -> list[range]:
     return [range(rows[first], rows[end - 1] + 1) for first, end in edges if end - first >= LOST_FRAMES]
 
 
-def find_losses(sequence: Sequence, passes: dict[str, np.ndarray]) -> list[Loss]:
-    """Each tracker's longest losses, given its boxes from the sequence's start."""
-    truth = sequence.truth[sequence.start :]
-    wanted = []
-    for tracker, boxes in passes.items():
-        spans = sorted(lost_spans(frame_scores(boxes, truth)[0]), key=len, reverse=True)[:_PICTURES_A_TRACKER]
-        scored = repaired(boxes, truth)
-        wanted += [(span, tracker, scored[span.start]) for span in spans]
-    if not wanted:
-        return []
+def make_timeline(sequence: Subject, runs: dict[str, Outcome]) -> Timeline:
+    """From one run of each tracker."""
+    start = 0 if isinstance(sequence, MotSequence) else sequence.start
+    frames = range(sequence.first_frame + start, sequence.first_frame + sequence.length)
+    means, wanted = {}, []
+    for tracker, run in runs.items():
+        if isinstance(sequence, MotSequence):
+            (numbers, owners), boxes, truth = run.owners.T, run.boxes, true_boxes(run, sequence.targets)
+        else:
+            numbers, owners, truth = np.array(frames), np.zeros(len(frames)), sequence.truth[start:]
+            boxes = repaired(run.boxes, truth)
+        overlaps = compare(boxes, truth, sequence.layout).overlaps
+        known = overlaps != NO_TRUTH
+        sums, counts = (np.bincount(numbers - frames.start, w, len(frames)) for w in (overlaps * known, known))
+        means[tracker] = sums / np.where(counts, counts, np.nan)
+        spans = []
+        for rows in (np.flatnonzero(owners == owner) for owner in np.unique(owners)):
+            spans += [(len(span), rows[span.start]) for span in lost_spans(overlaps[rows])]
+        for length, row in sorted(spans, key=lambda span: -span[0])[:_PICTURES_A_TRACKER]:
+            wanted.append((int(numbers[row]), length, tracker, truth[row], boxes[row]))
     losses = []
-    with warnings.catch_warnings(action="ignore"), sequence.open() as recording:  # the runs have reported any damage
-        for span, tracker, box in sorted(wanted, key=lambda item: item[0].start):
-            number = sequence.first_frame + sequence.start + int(span.start)
-            frame = recording.frame(number)
-            losses.append(Loss(tracker, number, len(span), frame and _picture(frame.image, truth[span.start], box)))
-    return losses
+    if wanted:
+        with warnings.catch_warnings(action="ignore"), sequence.open() as recording:  # the runs reported any damage
+            for number, length, tracker, true_box, box in sorted(wanted, key=lambda item: item[0]):
+                frame = recording.frame(number)
+                losses.append(Loss(tracker, number, length, frame and _picture(frame.image, true_box, box)))
+    return Timeline(frames, means, losses)
 
 
 def _picture(image: np.ndarray, truth: np.ndarray, box: np.ndarray) -> bytes:

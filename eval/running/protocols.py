@@ -1,4 +1,4 @@
-"""OPE, TRE and SRE: where each run of a sequence starts, and from which box."""
+"""OPE, TRE, SRE and MOT: where each run of a sequence starts, and from which box."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sketchtrack.box import Box
-from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN, Sequence
+from sketchtrack.eval.running.subjects import MotSequence, Subject
+from sketchtrack.sequences.datasets.layouts import OTB_ORIGIN
+from sketchtrack.sequences.datasets.sequence import Sequence
 
 PROTOCOLS = ("OPE", "TRE", "SRE")
 TRE_RUNS = 20
@@ -16,7 +18,7 @@ SRE_SCALES = (0.8, 0.9, 1.1, 1.2)
 
 
 @dataclass(frozen=True)
-class Start:
+class Initialisation:
     """A run starts from `box` on this row of the truth, and goes on to the end of the sequence."""
 
     row: int
@@ -24,12 +26,22 @@ class Start:
     scale: float = 1.0  # of an SRE box against the truth
 
 
-def starts(protocol: str, sequence: Sequence, frame_size: tuple[int, int]) -> list[Start]:
+@dataclass(frozen=True, eq=False)
+class HandOvers:
+    """A run over several identities, each of which is given once from its truth."""
+
+    targets: dict[int, Sequence]
+    row = 0
+
+
+def starts(protocol: str, sequence: Subject, frame_size: tuple[int, int]) -> list[Initialisation] | list[HandOvers]:
     """The runs of a protocol; none if the sequence is too short for it."""
+    if isinstance(sequence, MotSequence):
+        return [HandOvers(sequence.targets)]
     if protocol == "SRE":
         return sre_starts(sequence.start, sequence.box(sequence.start), frame_size)
     rows = tre_rows(sequence) if protocol == "TRE" else [sequence.start]
-    return [Start(row, sequence.box(row)) for row in rows]
+    return [Initialisation(row, sequence.box(row)) for row in rows]
 
 
 def tre_rows(sequence: Sequence) -> list[int]:
@@ -43,7 +55,7 @@ def tre_rows(sequence: Sequence) -> list[int]:
     return [int(eligible[pick]) for pick in sorted(picks)]
 
 
-def sre_starts(row: int, box: Box, frame_size: tuple[int, int]) -> list[Start]:
+def sre_starts(row: int, box: Box, frame_size: tuple[int, int]) -> list[Initialisation]:
     """Four shifts, four corners moved outwards and four scales, worked out in the toolkit's pixels, counted from 1."""
     x, y, w, h = np.add(box, OTB_ORIGIN)
     step_x, step_y = math.ceil(SRE_SHIFT * w), math.ceil(SRE_SHIFT * h)
@@ -54,17 +66,20 @@ def sre_starts(row: int, box: Box, frame_size: tuple[int, int]) -> list[Start]:
     lines = [(round_half_away(y - SRE_SHIFT * h), bottom), (y, round_half_away(bottom + SRE_SHIFT * h))]
     corners = [(x0, y0, x1 - x0 + 1, y1 - y0 + 1) for y0, y1 in lines for x0, x1 in columns]
 
-    result = [Start(row, _clipped(np.array(moved), frame_size)) for moved in shifts + corners]
+    result = [Initialisation(row, _clipped(np.array(moved), frame_size)) for moved in shifts + corners]
     for s in SRE_SCALES:
         scaled = round_half_away(np.array([x + w / 2 - s * w / 2, y + h / 2 - s * h / 2, s * w, s * h]))
-        result.append(Start(row, _clipped(scaled, frame_size), s))
+        result.append(Initialisation(row, _clipped(scaled, frame_size), s))
     return result
 
 
 def rescaled(boxes: np.ndarray, scale: float) -> np.ndarray:
-    """An SRE run's boxes with its starting scale undone about their centres, and rounded, as the toolkit can do."""
+    """An SRE run's boxes with its starting scale undone, and rounded, as the toolkit can do.
+
+    It takes the centre as x + (w - 1) / 2, but the new corner as centre - w / 2, so each box moves half a pixel.
+    """
     sizes = boxes[:, 2:] / scale
-    corners = boxes[:, :2] + (boxes[:, 2:] - sizes) / 2
+    corners = boxes[:, :2] + (boxes[:, 2:] - 1) / 2 - sizes / 2
     return round_half_away(np.hstack([corners, sizes]) + OTB_ORIGIN) - OTB_ORIGIN
 
 

@@ -8,15 +8,21 @@ import csv
 import warnings
 from pathlib import Path
 
+import numpy as np
+
+from sketchtrack.eval.running.following import Outcome
+from sketchtrack.eval.running.subjects import Subject
 from sketchtrack.eval.scoring.scores import Rules, Score, score_boxes
 from sketchtrack.sequences.datasets.box_files import read_boxes
+from sketchtrack.sequences.datasets.layouts import OTB_ORIGIN
 from sketchtrack.sequences.datasets.otb import name_key
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.number_text import parse_number
-from sketchtrack.sequences.text_table import read_text
+from sketchtrack.sequences.text_table import read_table, read_text
 
 SCORE_COLUMNS = ("protocol", "tracker", "sequence", "success_auc", "precision_20px")
 BUILT_IN_SCORES = {"otb2013": Path(__file__).with_name("otb2013_scores.csv")}
+_SAME_BOX = 0.01  # pixels
 
 
 def box_files(label: str, folder: Path, sequences: list[Sequence]) -> dict[Sequence, Path]:
@@ -26,8 +32,8 @@ def box_files(label: str, folder: Path, sequences: list[Sequence]) -> dict[Seque
     spelled = {name_key(file.stem): file for file in folder.iterdir() if file.suffix.lower() == ".txt"}
     files = {}
     for sequence in sequences:
-        exact = folder / f"{sequence.name}.txt"
-        if file := exact if exact.is_file() else spelled.get(name_key(sequence.name)):
+        exact = (folder / f"{sequence.name}.txt", folder / sequence.name / f"{sequence.name}_001.txt")  # and got10k's
+        if file := next((file for file in exact if file.is_file()), spelled.get(name_key(sequence.name))):
             files[sequence] = file
     if not files:
         raise ValueError(f"{folder} has no boxes for any of the sequences, such as {sequences[0].name}.txt")
@@ -36,22 +42,42 @@ def box_files(label: str, folder: Path, sequences: list[Sequence]) -> dict[Seque
     return files
 
 
+def confidence_file(boxes: Path) -> Path:
+    """Named as the VOT toolkit names it."""
+    return boxes.with_name(f"{boxes.stem}_confidence.value")
+
+
 def score_box_file(label: str, sequence: Sequence, file: Path, rules: Rules) -> Score:
+    """Without a file of confidences, every box is a sure one."""
     boxes = read_boxes(file)
-    wanted = len(sequence.truth) - sequence.start
-    if sequence.start and len(boxes) == len(sequence.truth):
+    confidences = np.isfinite(boxes).all(1).astype(float)
+    if (beside := confidence_file(file)).is_file():
+        confidences = np.nan_to_num(read_table(beside).numbers().ravel())
+        if len(confidences) == len(boxes) - 1:  # the toolkit leaves the first line blank
+            confidences = np.r_[0, confidences]
+        if len(confidences) != len(boxes):
+            raise ValueError(f"{beside} has {len(confidences)} values, but {file} has {len(boxes)} boxes")
+    wanted = sequence.length - sequence.start
+    if sequence.start and len(boxes) == sequence.length:
         warnings.warn(f"{file} begins {sequence.start} frames before OPE does; those are not scored", stacklevel=1)
-        boxes = boxes[sequence.start :]
+        boxes, confidences = boxes[sequence.start :], confidences[sequence.start :]
     if len(boxes) != wanted:
         raise ValueError(f"{file} has {len(boxes)} boxes, but one pass of {sequence.name} has {wanted} frames")
-    return score_boxes(label, sequence, boxes, rules)
+    # A pass begins with the true box, which shows if the file counts from 0 as its benchmark does.
+    if sequence.layout.first_pixel == 0 and np.allclose(
+        boxes[0] + OTB_ORIGIN, sequence.box(sequence.start), 0, _SAME_BOX
+    ):
+        boxes += OTB_ORIGIN
+    return score_boxes(label, sequence, Outcome(boxes, confidences=confidences), rules)
 
 
-def published_scores(file: Path, sequences: list[Sequence], protocols: list[str]) -> list[Score]:
+def published_scores(file: Path, sequences: list[Subject], protocols: list[str]) -> list[Score]:
     """The file's rows for these sequences and protocols. What a tracker lacks is named in a warning."""
     names = {name_key(sequence.name): sequence.name for sequence in sequences}
     found: dict[tuple[str, str, str], Score] = {}
     for line, (protocol, tracker, sequence, *texts) in _score_rows(file):
+        if not any(texts):  # a sequence whose truth is withheld
+            continue
         try:
             auc, precision = (parse_number(text, "," if "," in text else ".") for text in texts)
         except ValueError as fault:

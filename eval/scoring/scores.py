@@ -1,36 +1,44 @@
-"""Scores on single sequences, and their means with bootstrap intervals."""
+"""One tracker's score on one sequence."""
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sketchtrack.eval.running.protocols import rescaled
+from sketchtrack.eval.running.following import Outcome
+from sketchtrack.eval.running.protocols import Initialisation, rescaled
 from sketchtrack.eval.running.runner import Trial
 from sketchtrack.eval.running.store import Store
-from sketchtrack.eval.scoring.curves import NO_TRUTH, Curves, frame_scores
-from sketchtrack.sequences.datasets import otb, uav
-from sketchtrack.sequences.datasets.sequence import Sequence, has_truth
+from sketchtrack.eval.running.subjects import MotSequence
+from sketchtrack.eval.scoring import identities, long_term
+from sketchtrack.eval.scoring.average_overlap import counted_overlaps, overlap_measures
+from sketchtrack.eval.scoring.curves import HEADLINE_ERROR, Curves, compare, frame_scores, pooled_curves
+from sketchtrack.sequences.datasets.layouts import MOT, OTB, Layout
+from sketchtrack.sequences.datasets.sequence import Sequence
 
-ATTRIBUTE_NAMES = otb.ATTRIBUTES | uav.ATTRIBUTES
-_RESAMPLES = 10_000
+_WITHOUT_TRUTH = {
+    "half": "count as misses in success and as hits in precision",
+    "miss": "count as misses",
+    "skip": "are left out",
+}
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The two places where toolkits score differently. The defaults are OTB's."""
+    """Departures from each benchmark's own rules."""
 
     skip_unlabelled: bool = False  # leave frames without truth out of the curves
     sre_rescale: bool = False  # undo an SRE run's starting scale before scoring it
 
-    def describe(self, protocols: Iterable[str]) -> list[str]:
+    def without_truth(self, layout: Layout) -> str:
+        return "skip" if self.skip_unlabelled else layout.without_truth
+
+    def describe(self, protocols: Iterable[str], layouts: Iterable[Layout] = (OTB,)) -> list[str]:
         lines = [
-            "Frames without truth are left out."
-            if self.skip_unlabelled
-            else "Frames without truth count as misses in success and as hits in precision, as in OTB."
+            f"In the {layout.name} layout, frames without truth {_WITHOUT_TRUTH[self.without_truth(layout)]}."
+            for layout in layouts
         ]
         if "SRE" in protocols:
             lines.append(f"SRE boxes are {'' if self.sre_rescale else 'not '}rescaled before scoring.")
@@ -39,7 +47,10 @@ class Rules:
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """One tracker on one sequence, with the frames of all its runs pooled. Published scores have no curves."""
+    """One tracker on one sequence, with the frames of all its runs pooled. Published scores have no curves.
+
+    `measures` holds the further columns of scores.csv by name, such as `ao`, `f_score` and `hota`, where they apply.
+    """
 
     protocol: str
     tracker: str
@@ -53,165 +64,116 @@ class Score:
     fps: float | None = None
     failures: tuple[str, ...] = ()  # one message for each failed run; all its frames count as misses
     boxes: np.ndarray | None = field(default=None, repr=False)  # of the first run, from the sequence's start
+    measures: dict[str, float] = field(default_factory=dict)
+    frames_without_truth: int = 0  # in the sequence, from its start
+    auc_by_seed: tuple[float, ...] = ()
+    # For the report, and for the means that are not plain means over sequences:
+    first_run: Outcome | None = field(default=None, repr=False)
+    overlap_frames: int = field(default=0, repr=False)
+    long_term_runs: tuple[long_term.LongTermRun, ...] = field(default=(), repr=False)
 
 
-@dataclass(frozen=True)
-class Mean:
-    """A mean over sequences, and its 95% bootstrap interval. One sequence gives no interval."""
-
-    value: float
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, values: Iterable[float]) -> "Mean":
-        sample = np.sort(np.fromiter(values, float))  # so that the order of the sequences does not matter
-        if len(sample) < 2:
-            return cls(float(sample.mean()), None, None)
-        low, high = np.percentile(_resampling_weights(len(sample)) @ sample, (2.5, 97.5))
-        return cls(float(sample.mean()), float(low), float(high))
-
-    def text(self, sign: str = "") -> str:
-        interval = "" if self.low is None else f" [{self.low:{sign}.3f}, {self.high:{sign}.3f}]"
-        return f"{self.value:{sign}.3f}{interval}"
-
-
-@lru_cache(maxsize=32)
-def _resampling_weights(count: int) -> np.ndarray:
-    """Each row is the share of one resample that each sequence makes up. Seeded, so that reports repeat."""
-    return np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count
-
-
-@dataclass(frozen=True, eq=False)
-class Summary:
-    """One tracker under one protocol, over the sequences for which it has a score."""
-
-    protocol: str
-    tracker: str
-    origin: str
-    sequences: int
-    success_auc: Mean
-    precision_20px: Mean
-    reference: str  # the first tracker named
-    auc_gain: Mean | None  # over the reference, paired on the sequences that both have
-    fps: float | None
-    failed_runs: int
-    curves: Curves | None = field(repr=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Results:
-    """What an evaluation found."""
-
-    sequences: list[Sequence]
-    scores: list[Score]
-    rules: Rules
+class _ScoredRun(NamedTuple):
     seed: int
-    reused_runs: int = 0
-
-    @cached_property
-    def summaries(self) -> list[Summary]:
-        """For each protocol and tracker, over all sequences."""
-        return summarise(self.scores)
-
-    @cached_property
-    def by_attribute(self) -> dict[str, list[Summary]]:
-        groups = attribute_groups(self.sequences).items()
-        return {name: summarise(score for score in self.scores if score.sequence in group) for name, group in groups}
-
-    @property
-    def protocols(self) -> list[str]:
-        return list(dict.fromkeys(score.protocol for score in self.scores))
-
-    @property
-    def trackers(self) -> list[str]:
-        return list(dict.fromkeys(score.tracker for score in self.scores))
-
-    @property
-    def failures(self) -> list[str]:
-        return [f"{s.protocol}, {s.tracker}, {s.sequence}, {failure}" for s in self.scores for failure in s.failures]
-
-
-def attribute_groups(sequences: list[Sequence]) -> dict[str, set[str]]:
-    """The sequences that have each attribute. As in OTB, an attribute needs two."""
-    names = dict.fromkeys([*ATTRIBUTE_NAMES, *(name for sequence in sequences for name in sequence.attributes)])
-    groups = {name: {sequence.name for sequence in sequences if name in sequence.attributes} for name in names}
-    return {name: group for name, group in groups.items() if len(group) >= 2}
+    row: int
+    outcome: Outcome | None  # None if it failed
 
 
 def score_trial(trial: Trial, store: Store, errors: dict[str, str], rules: Rules) -> Score:
-    frames, failures, seconds, updates, first_boxes = [], [], 0.0, 0, None
+    """A sequence whose truth is withheld gets NaN for its scores."""
+    subject, runs, failures = trial.sequence, [], []
     for run in trial.runs:
-        truth = trial.sequence.truth[run.start.row :]
         outcome = None if run.key in errors else store.load(run)
         if outcome is None:
             cause = errors.get(run.key, "its stored result has gone")
-            failures.append(f"from frame {trial.sequence.first_frame + run.start.row}: {cause}")
-            counted = has_truth(truth).sum() if rules.skip_unlabelled else len(truth)
-            frames.append((np.zeros(counted), np.full(counted, np.inf)))
-            continue
-        for note in outcome.notes:
-            warnings.warn(note, stacklevel=1)
-        boxes = outcome.boxes
-        if trial.protocol == "SRE" and rules.sre_rescale:
-            boxes = rescaled(boxes, run.start.scale)
-        if run is trial.runs[0]:
-            first_boxes = boxes
-        frames.append(frame_scores(boxes, truth))
-        seconds, updates = seconds + outcome.seconds, updates + outcome.updates
-    return _pooled(
-        (trial.protocol, trial.tracker.label, trial.sequence.name),
-        frames,
-        rules,
-        fps=updates / seconds if seconds else None,
-        failures=tuple(failures),
-        boxes=first_boxes,
-    )
+            failures.append(f"from frame {subject.first_frame + run.start.row}: {cause}")
+        else:
+            for note in outcome.notes:
+                warnings.warn(note, stacklevel=1)
+            if trial.protocol == "SRE" and rules.sre_rescale and isinstance(run.start, Initialisation):
+                outcome.boxes = rescaled(outcome.boxes, run.start.scale)
+        runs.append(_ScoredRun(run.seed, run.start.row, outcome))
+
+    made = [run.outcome for run in runs if run.outcome]
+    seconds = sum(outcome.seconds for outcome in made)
+    fps = sum(outcome.updates for outcome in made) / seconds if seconds else None
+    row = trial.protocol, trial.tracker.label, subject.name
+    blank = Score(*row, np.nan, np.nan, runs=len(runs), fps=fps, failures=tuple(failures), first_run=runs[0].outcome)
+    if isinstance(subject, MotSequence):
+        return _with_identities(blank, subject, runs)
+    if any(not len(outcome.confidences) for outcome in made):
+        cause = "some runs were stored without confidence, and give no F-score; --rerun makes them again"
+        warnings.warn(f"{trial.tracker.label}: {cause}", stacklevel=1)
+    return _with_one_target(blank, subject, runs, rules, trial.frame_size)
 
 
-def score_boxes(label: str, sequence: Sequence, boxes: np.ndarray, rules: Rules) -> Score:
+def score_boxes(label: str, sequence: Sequence, outcome: Outcome, rules: Rules) -> Score:
     """Score one pass that was made elsewhere."""
-    frames = [frame_scores(boxes, sequence.truth[sequence.start :])]
-    return _pooled(("OPE", label, sequence.name), frames, rules, origin="boxes", boxes=boxes)
+    with sequence.open() as recording:
+        size = recording.width, recording.height
+    blank = Score("OPE", label, sequence.name, np.nan, np.nan, "boxes", runs=1, first_run=outcome)
+    return _with_one_target(blank, sequence, [_ScoredRun(0, sequence.start, outcome)], rules, size)
 
 
-def _pooled(row: tuple[str, str, str], runs: list[tuple[np.ndarray, np.ndarray]], rules: Rules, **rest: Any) -> Score:
-    overlaps, errors = map(np.concatenate, zip(*runs, strict=True))
-    if rules.skip_unlabelled:
-        overlaps, errors = overlaps[errors != NO_TRUTH], errors[errors != NO_TRUTH]
-    curves = Curves.of(overlaps, errors)
-    headline = curves.success_auc, curves.precision_20px
-    return Score(*row, *headline, curves=curves, runs=len(runs), frames=len(overlaps), **rest)
+def _with_one_target(
+    blank: Score, sequence: Sequence, runs: list[_ScoredRun], rules: Rules, size: tuple[int, int]
+) -> Score:
+    missing = int(np.count_nonzero(~sequence.has_truth[sequence.start :]))
+    blank = replace(blank, boxes=blank.first_run.boxes if blank.first_run else None, frames_without_truth=missing)
+    if sequence.is_withheld:
+        return blank
+    rule, frames, overlaps, confident, counted = rules.without_truth(sequence.layout), [], [], [], 0
+    for _, row, outcome in runs:
+        truth, known = sequence.truth[row:], sequence.has_truth[row:]
+        boxes = outcome.boxes if outcome else np.full_like(truth, np.nan)
+        confidences = outcome.confidences if outcome else np.zeros(len(truth))
+        frames.append((frame_scores if outcome else compare)(boxes, truth, sequence.layout))
+        overlaps.append(counted_overlaps(boxes, truth, known, size))
+        if len(confidences):
+            confident.append(long_term.long_term_run(boxes, confidences, truth, known, size))
+        counted += int(known.sum()) if rule == "skip" else len(truth)
+    measures = overlap_measures(np.concatenate(overlaps))
+    if len(confident) < len(runs):
+        confident = []
+    else:
+        best = long_term.at_best_threshold(long_term.precision_and_recall([confident])[:, 0])
+        measures |= dict(zip(long_term.MEASURES, best.tolist(), strict=True))
+    by_seed = [
+        pooled_curves((own for run, own in zip(runs, frames, strict=True) if run.seed == seed), rule)
+        for seed in dict.fromkeys(run.seed for run in runs)
+    ]
+    rest = {"frames": counted, "overlap_frames": sum(map(len, overlaps)), "long_term_runs": tuple(confident)}
+    return _with_curves(blank, by_seed, measures, **rest)
 
 
-def summarise(scores: Iterable[Score]) -> list[Summary]:
-    """One summary for each protocol and tracker, in the order in which they first appear."""
-    groups: dict[str, dict[str, dict[str, Score]]] = {}
-    for score in scores:
-        groups.setdefault(score.protocol, {}).setdefault(score.tracker, {})[score.sequence] = score
-    return [_summary(own, next(iter(trackers.values()))) for trackers in groups.values() for own in trackers.values()]
+def _with_identities(blank: Score, sequence: MotSequence, runs: list[_ScoredRun]) -> Score:
+    by_seed, measures, counted = [], [], 0
+    for _, _, outcome in runs:
+        if outcome is None or not len(outcome.boxes):
+            if outcome:
+                warnings.warn(f"{sequence.name} has no true box after a hand-over, and scores 0", stacklevel=1)
+            by_seed.append(Curves.of(np.zeros(1), *np.full((2, 1), np.inf)))
+            measures.append(dict.fromkeys(identities.MEASURES if identities.trackeval_metrics() else ["held"], 0.0))
+            continue
+        truth = identities.true_boxes(outcome, sequence.targets)
+        by_seed.append(Curves.of(*compare(outcome.boxes, truth, MOT)))
+        measures.append(identities.identity_measures(outcome, truth))
+        counted += len(truth)
+    means = {name: float(np.mean([own[name] for own in measures])) for name in measures[0]}
+    missing = sum(int(np.count_nonzero(~target.has_truth)) for target in sequence.targets.values())
+    return _with_curves(blank, by_seed, means, frames=counted, frames_without_truth=missing)
 
 
-def paired_gain(scores: dict[str, Score], reference: dict[str, Score]) -> Mean | None:
-    """The gain in AUC on the sequences that both have. Pairing takes out how hard each sequence is."""
-    gains = [score.success_auc - reference[name].success_auc for name, score in scores.items() if name in reference]
-    return Mean.of(gains) if gains else None
-
-
-def _summary(by_sequence: dict[str, Score], reference: dict[str, Score]) -> Summary:
-    scores = list(by_sequence.values())
-    timed = [(score.frames, score.frames / score.fps) for score in scores if score.fps]
-    curves = [score.curves for score in scores if score.curves]
-    return Summary(
-        scores[0].protocol,
-        scores[0].tracker,
-        scores[0].origin,
-        len(scores),
-        Mean.of(score.success_auc for score in scores),
-        Mean.of(score.precision_20px for score in scores),
-        next(iter(reference.values())).tracker,
-        None if by_sequence is reference else paired_gain(by_sequence, reference),
-        float(np.divide(*np.sum(timed, axis=0))) if timed else None,
-        sum(len(score.failures) for score in scores),
-        Curves.mean(curves) if curves else None,
+def _with_curves(blank: Score, by_seed: list[Curves], measures: dict[str, float], **rest: Any) -> Score:
+    curves = Curves.mean(by_seed)
+    assert curves.normalised is not None
+    normalised = {"norm_precision": curves.normalised[HEADLINE_ERROR], "norm_precision_auc": curves.normalised.mean()}
+    return replace(
+        blank,
+        success_auc=curves.success_auc,
+        precision_20px=curves.precision_20px,
+        curves=curves,
+        measures={name: float(value) for name, value in normalised.items()} | measures,
+        auc_by_seed=tuple(own.success_auc for own in by_seed),
+        **rest,
     )

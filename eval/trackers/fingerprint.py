@@ -27,22 +27,27 @@ class Fingerprints:
     def __init__(self) -> None:
         self._files: dict[Path, tuple[str, set[str]]] = {}
         package = Path(sketchtrack.__file__).parent
-        files = [file for file in _code_files(package) if file.relative_to(package).parts[0] not in _NOT_TRACKING]
+        adapters = Path(__file__).with_name("adapters.py")
+        files = [
+            file for file in sorted(package.rglob("*")) if _is_tracking(file.relative_to(package)) and file.is_file()
+        ]
         libraries = [np.__version__, numba.__version__, importlib.metadata.version("scipy"), cv2.__version__]
-        self._ours = _digest([*libraries, *(_file_digest(file) for file in files)])
-        self._opencv = _digest([cv2.__version__, _file_digest(Path(__file__).with_name("opencv.py"))])
+        self._ours = _digest([*libraries, *map(_file_digest, [*files, adapters])])
+        self._opencv = _digest([cv2.__version__, *map(_file_digest, [adapters.with_name("opencv.py"), adapters])])
 
     def of(self, tracker: TrackerSpec) -> str:
         """Covers the code, and any file that an option names, such as weights."""
-        if tracker.is_ours or tracker.is_opencv:
-            return self._ours if tracker.is_ours else self._opencv
+        if tracker.is_ours:
+            return self._ours
+        inputs = [_file_digest(Path(value)) for value in tracker.options.values() if _names_a_file(value)]
+        if tracker.is_opencv:
+            return _digest([self._opencv, *inputs])
         module = tracker.user_module()
         file = getattr(module, "__file__", None)
         is_closure = "<locals>" in getattr(tracker.name, "__qualname__", "")
         if is_closure or not file or not Path(file).is_file():  # no file says what it does, so nothing can be reused
             return secrets.token_hex(12)
         digest, imports = self._read(Path(file))
-        inputs = [_file_digest(Path(value)) for value in tracker.options.values() if _names_a_file(value)]
         package = module.__name__.partition(".")[0]
         return _digest([digest, *inputs, *self._follow(imports | {package}, package)])
 
@@ -71,6 +76,12 @@ class Fingerprints:
         if file not in self._files:
             self._files[file] = _file_digest(file), _imported_packages(file)
         return self._files[file]
+
+
+def _is_tracking(file: Path) -> bool:
+    """Any file of the package, fitted numbers as well as code, other than caches and the layers above the trackers."""
+    is_cache = any(part == "__pycache__" or part.startswith(".") for part in file.parts)
+    return not is_cache and file.parts[0] not in _NOT_TRACKING
 
 
 def _imported_packages(file: Path) -> set[str]:

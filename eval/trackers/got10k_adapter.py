@@ -10,17 +10,22 @@ import cv2
 import numpy as np
 
 from sketchtrack.eval.trackers.spec import TrackerSpec
-from sketchtrack.presets import create
-from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN
+from sketchtrack.sequences.datasets.layouts import OTB_ORIGIN
 
 
 class Got10kTracker:
-    """Takes PIL's RGB images and boxes counted from 1, as got10k gives them. One object serves every sequence."""
+    """Takes PIL's RGB images and boxes counted from 1, as got10k gives them. One object serves every sequence.
+
+    Args:
+        tracker: One of our trackers' names.
+        seed: Its seed.
+        options: Its options.
+    """
 
     is_deterministic = True
 
     def __init__(self, tracker: str = "default", seed: int = 0, **options: Any) -> None:
-        self._tracker = create(tracker, seed, **options)
+        self._tracker = TrackerSpec(tracker, options).build(seed)
         # got10k reuses any results that it has under this name.
         self.name = f"sketchtrack-{TrackerSpec(tracker, options | ({'seed': seed} if seed else {})).label}"
 

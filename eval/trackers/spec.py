@@ -5,19 +5,25 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sketchtrack.eval.trackers.opencv import OPENCV_TRACKERS, OpenCVTracker
-from sketchtrack.presets import PRESETS, create
+import numpy as np
+
+from sketchtrack.eval.trackers.adapters import OneTarget, PerTarget
+from sketchtrack.eval.trackers.opencv import OPENCV_TRACKERS, OpenCVPeer
+from sketchtrack.presets import PRESETS, create, create_multi, multi_names
 
 
 @dataclass(frozen=True)
 class TrackerSpec:
     """How to make a tracker, in a form that can be sent to another process.
 
-    `name` is one of ours, one of OpenCV's, `module:Class`, `path/to/file.py:Class`, or a class itself.
-    `label` names it in the report.
+    Args:
+        name: One of ours, one of OpenCV's, `module:Class`, `path/to/file.py:Class`, or a class itself.
+        options: Given to it by keyword.
+        label: Its name in the report. By default the name with the options.
     """
 
     name: str | type
@@ -32,27 +38,32 @@ class TrackerSpec:
 
     @property
     def is_ours(self) -> bool:
-        return self.name in PRESETS
+        return self.name in multi_names()
 
     @property
     def is_opencv(self) -> bool:
         return self.name in OPENCV_TRACKERS
 
     def build(self, seed: int) -> Any:
-        """A new tracker. A user's class gets the options by keyword, and `seed` if it has such a parameter."""
-        if self.is_ours:
+        """A new tracker for one target. A user's class gets `seed` if it has such a parameter."""
+        if self.name in PRESETS:
             return create(str(self.name), seed, **self.options)
+        if self.is_ours:
+            return OneTarget(partial(create_multi, str(self.name), seed, **self.options))
         if self.is_opencv:
-            return OpenCVTracker(str(self.name), **self.options)
-        return self.user_class()(**self._arguments(seed))
+            return OpenCVPeer(str(self.name), **self.options)
+        make = partial(self.user_class(), **self._arguments(seed))
+        return OneTarget(make) if hasattr(make.func, "add") and not hasattr(make.func, "init") else make()
 
     def check(self, seed: int) -> None:
-        """Raise a ValueError now for a name or an option that would fail every run."""
+        """Raise a ValueError now for a name or an option that would fail every run with this `seed`."""
         if self.is_ours or self.is_opencv:
             self.build(seed)
             return
         factory = self.user_class()
         missing = [method for method in ("init", "update") if not hasattr(factory, method)]
+        if hasattr(factory, "add") and "init" in missing:
+            missing.remove("init")
         if missing and isinstance(factory, type):
             raise ValueError(f"{self.label} has no {missing[0]} method")
         try:
@@ -61,6 +72,7 @@ class TrackerSpec:
             raise ValueError(f"{self.label} cannot be made with the options {self.options}: {fault}") from None
 
     def user_class(self) -> Callable[..., Any]:
+        """The class that `name` stands for, if it is a user's."""
         if not isinstance(self.name, str):
             return self.name
         found: Any = self.user_module()
@@ -76,7 +88,7 @@ class TrackerSpec:
             return sys.modules.get(self.name.__module__)
         module, colon, _ = self.name.rpartition(":")
         if not colon:
-            known = ", ".join([*PRESETS, *OPENCV_TRACKERS])
+            known = ", ".join([*multi_names(), *OPENCV_TRACKERS])
             raise ValueError(f"unknown tracker {self.name!r}; choose from {known}, or give module:Class")
         file = Path(module).absolute() if module.endswith(".py") else None
         folder = str(file.parent if file else Path.cwd())
@@ -93,6 +105,38 @@ class TrackerSpec:
 
     def _arguments(self, seed: int) -> dict[str, Any]:
         return ({"seed": seed} if "seed" in _signature(self.user_class()).parameters else {}) | self.options
+
+
+def multi_tracker(spec: TrackerSpec, seed: int) -> Any:
+    """A new tracker for several targets: one of ours, a user's class that has `add`, or else one tracker a target."""
+    if spec.is_ours:
+        return create_multi(str(spec.name), seed, **spec.options)
+    if not spec.is_opencv and hasattr(spec.user_class(), "add"):
+        return spec.user_class()(**spec._arguments(seed))
+    return PerTarget(spec.build, seed)
+
+
+def check_multi(spec: TrackerSpec, seed: int) -> None:
+    """`TrackerSpec.check` for several targets."""
+    if spec.is_ours:
+        multi_tracker(spec, seed)
+    else:
+        spec.check(seed)
+
+
+_warmed: set[tuple[object, ...]] = set()
+
+
+def warm_up(spec: TrackerSpec, frame: np.ndarray | None = None) -> None:
+    """Load our kernels for this kind of frame before any clock starts, once a process. Others have none to load."""
+    kind = spec.name, repr(spec.options), None if frame is None else (frame.dtype.str, frame.shape[2:])
+    if spec.is_ours and kind not in _warmed:
+        image = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8) if frame is None else frame
+        for tracker in (spec.build(0), OneTarget(partial(multi_tracker, TrackerSpec(spec.name), 0))):
+            tracker.init(image, (4, 4, 16, 16))
+            for each in [image] * 4 + [np.zeros_like(image)] * 8:
+                tracker.update(each)
+        _warmed.add(kind)
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:

@@ -6,22 +6,25 @@ from typing import Annotated, Any
 
 import typer
 
-from sketchtrack.cli.arguments import Force, Seed, TrackerOptions, parse_options
+from sketchtrack.cli.arguments import Force, Seed, TrackerName, TrackerOptions, parse_options
 from sketchtrack.cli.commands.evaluation_output import finish, print_summaries, stage_bar
-from sketchtrack.eval.evaluation import evaluate, single_targets
+from sketchtrack.cli.console import say
+from sketchtrack.eval.evaluation import evaluate
+from sketchtrack.eval.scoring.identities import INSTALL_ADVICE, trackeval_metrics
 from sketchtrack.eval.trackers.spec import TrackerSpec
-from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.eval.trackers.trax_server import serve_trax
+from sketchtrack.sequences.text_table import read_text
 
 app = typer.Typer()
 
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes on this machine. By default one a core.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trackers on this Dask scheduler.")]
-Only = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only the sequences of these names.")]
+Only = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these sequences, or those in a .txt file.")]
 
 
 @app.command("eval")
 def evaluate_command(
-    root: Annotated[Path, typer.Argument(help="A folder of OTB, VOT, UAV123, MOTChallenge or your own sequences.")],
+    root: Annotated[Path, typer.Argument(help="A benchmark's folder, or one of your own sequences.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes. Give it again to resume.")],
     protocol: Annotated[list[str] | None, typer.Option(metavar="ope,tre,sre", help="By default ope.")] = None,
     tracker: Annotated[
@@ -29,7 +32,8 @@ def evaluate_command(
         typer.Option(
             metavar="A,B",
             help="Ours, OpenCV's (csrt, kcf, ...) or module:Class, each with any options of its own, as in "
-            "'sml-pola(sketch_length=40)'. By default `default`, unless --boxes is given.",
+            "'sml-pola(sketch_length=40)', and any name for the report, as in Ours=default. "
+            "By default `default`, unless --boxes is given.",
         ),
     ] = None,
     option: TrackerOptions = None,
@@ -41,6 +45,7 @@ def evaluate_command(
     ] = None,
     only: Only = None,
     seed: Seed = 0,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Run with this many seeds, from --seed on.")] = 1,
     skip_unlabelled: Annotated[bool, typer.Option("--skip-unlabelled", help="Leave out frames without truth.")] = False,
     sre_rescale: Annotated[bool, typer.Option("--sre-rescale", help="Undo SRE's starting scale to score.")] = False,
     workers: Workers = None,
@@ -50,31 +55,22 @@ def evaluate_command(
     rerun: Annotated[bool, typer.Option("--rerun", help="Make every run again, even if it is stored.")] = False,
     force: Force = False,
 ) -> None:
-    """Run trackers on annotated sequences, score them as OTB does, and write a report."""
+    """Run trackers on annotated sequences, score them by their benchmark's rules, and write a report."""
     names = split_names(tracker) or ([] if boxes else ["default"])
     options = parse_options(option)
     if options and not names:
         raise ValueError("--option needs a --tracker to apply to")
-    videos = find_annotated(root)
-    if all(video.is_multi for video in videos):
-        from sketchtrack.cli.commands.evaluate_multi import evaluate_multi
-
-        given = {"--protocol": set(split_names(protocol)) - {"ope", "OPE"}, "--boxes": boxes, "--published": published}
-        given |= {"--only": only, "--scheduler": scheduler, "--runs": runs}  # type: ignore[dict-item]
-        if unused := [name for name, value in given.items() if value]:
-            raise ValueError(f"{unused[0]} is for single-target sequences, and {root} holds MOTChallenge's")
-        evaluate_multi(root, names, options, seed, out, force)
-        return
-
     with stage_bar() as progress:
         results = evaluate(
-            single_targets(videos, split_names(only)),
+            root,
             [parse_tracker(name, options) for name in names],
             protocol or "OPE",
             out,
             boxes=_parse_boxes(boxes or []),
             published=published or (),
+            only=sequence_names(only),
             seed=seed,
+            seeds=seeds,
             skip_unlabelled=skip_unlabelled,
             sre_rescale=sre_rescale,
             workers=workers,
@@ -86,7 +82,26 @@ def evaluate_command(
             progress=progress,
         )
     print_summaries(results)
-    finish(results, f"{out / 'scores.csv'}" + f" and {out / 'report.html'}" * (not no_plots))
+    if "MOT" in results.protocols and not trackeval_metrics():
+        say(INSTALL_ADVICE)
+    written = [out / "scores.csv", *[out / "report.html"] * bool(results.scores and not no_plots)]
+    written += [path for path in (out / "submission",) if results.unscored and path.is_dir()]
+    finish(results, " and ".join(map(str, written)))
+
+
+@app.command("trax")
+def trax_command(tracker: TrackerName = "default", option: TrackerOptions = None, seed: Seed = 0) -> None:
+    """Serve a tracker to the VOT toolkit, which starts this command from its trackers.ini."""
+    serve_trax(parse_tracker(tracker, parse_options(option)), seed)
+
+
+def sequence_names(values: list[str] | None) -> list[str]:
+    """The names in --only, with those of any list file, such as LaSOT's testing_set.txt."""
+    names = []
+    for name in split_names(values):
+        listed = read_text(Path(name)).splitlines() if name.lower().endswith(".txt") else [name]
+        names += [line.strip() for line in listed if line.strip()] or [name]
+    return names
 
 
 def split_names(values: list[str] | None) -> list[str]:
@@ -102,10 +117,12 @@ def split_names(values: list[str] | None) -> list[str]:
 
 
 def parse_tracker(text: str, shared: dict[str, Any]) -> TrackerSpec:
-    """`name` or `name(key=value,...)`. Its own options override those for all trackers, and the text is its label."""
+    """`name` or `name(key=value,...)`, after any `label=`. Its own options override those for all trackers."""
+    labelled = re.fullmatch(r"((?:[^=()]|\([^()]*\))+)=(.+)", text)
+    label, text = (labelled[1].strip(), labelled[2].strip()) if labelled else (text, text)
     found = re.fullmatch(r"(.*?)\(([^()]*)\)", text)
     name, own = (found[1].strip(), parse_options(split_names([found[2]]))) if found else (text, {})
-    return TrackerSpec(name, shared | own, text)
+    return TrackerSpec(name, shared | own, label)
 
 
 def _parse_boxes(pairs: list[str]) -> dict[str, Path]:

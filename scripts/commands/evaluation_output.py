@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.table import Table
 
 from sketchtrack.cli.console import progress_bar, say
+from sketchtrack.eval.report.printout import Printout, summary_printouts
 from sketchtrack.eval.running.runner import Progress
-from sketchtrack.eval.scoring.scores import Results, Summary
+from sketchtrack.eval.scoring.summaries import Results
 
 _FAILURES_SHOWN = 20
 
@@ -32,22 +33,16 @@ def print_table(title: str, heads: list[str], rows: list[list[str]]) -> None:
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
 
 
+def show(*printouts: Printout) -> None:
+    for printout in printouts:
+        if printout.rows:
+            print_table(printout.title, printout.heads, printout.rows)
+        for note in printout.notes:
+            print(note, flush=True)
+
+
 def print_summaries(results: Results) -> None:
-    for protocol in results.protocols:
-        summaries = [summary for summary in results.summaries if summary.protocol == protocol]
-        columns = {
-            "tracker": [_name(summary) for summary in summaries],
-            "seq.": [str(summary.sequences) for summary in summaries],
-            "success AUC": [summary.success_auc.text() for summary in summaries],
-            "precision at 20 px": [summary.precision_20px.text() for summary in summaries],
-            f"AUC gain over {summaries[0].reference}": [s.auc_gain.text("+") if s.auc_gain else "" for s in summaries],
-            "fps": [f"{summary.fps:.0f}" if summary.fps else "" for summary in summaries],
-            "failed runs": [str(summary.failed_runs or "") for summary in summaries],
-        }
-        columns = {head: cells for head, cells in columns.items() if any(cells)}
-        print_table(protocol, list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
-    print("Brackets: 95% bootstrap intervals over sequences. Gains are paired, on the sequences that both have.")
-    print(" ".join(results.rules.describe(results.protocols)), flush=True)
+    show(*summary_printouts(results))
 
 
 def finish(results: Results, written: str) -> None:
@@ -58,7 +53,3 @@ def finish(results: Results, written: str) -> None:
             say(f"failed: {failure}")
         say(f"error: {len(failures)} of the runs failed; their frames are scored as misses. Run again to retry them.")
         raise typer.Exit(1)
-
-
-def _name(summary: Summary) -> str:
-    return summary.tracker + " (published)" * (summary.origin == "published")

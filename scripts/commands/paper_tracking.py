@@ -1,6 +1,7 @@
 """`sketchtrack reproduce`: the tracking experiments of the Sketch Metric Learning paper."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +9,11 @@ import typer
 
 from sketchtrack.cli.arguments import Force, Seed
 from sketchtrack.cli.commands.evaluate import Scheduler, Workers, split_names
-from sketchtrack.cli.commands.evaluation_output import finish, print_summaries, print_table, stage_bar
-from sketchtrack.eval.evaluation import evaluate
-from sketchtrack.eval.papers import tracking as paper
-from sketchtrack.eval.report.folder import PLOT_SUFFIXES, ReportFolder
-from sketchtrack.eval.scoring.scores import ATTRIBUTE_NAMES, Mean, Results
-from sketchtrack.eval.trackers.spec import TrackerSpec
-from sketchtrack.metric.online.centres import CENTRES
+from sketchtrack.cli.commands.evaluation_output import finish, show, stage_bar
+from sketchtrack.eval.papers.tracking import NINE, SKETCH_LENGTHS, SKETCHED, Findings, TrackingExperiment
+from sketchtrack.eval.report.folder import ReportFolder
+from sketchtrack.eval.running.runner import Progress
 from sketchtrack.options import check_choice
-from sketchtrack.sequences.outputs import check_outputs
 
 app = typer.Typer()
 
@@ -27,44 +24,6 @@ Trackers = Annotated[str | None, typer.Option("--tracker", metavar="A,B", help="
 
 _OUT = Path("paper-tracking")
 _ALL_PROTOCOLS = "ope,tre,sre"
-_MEASURES = {"success_auc": "success AUC", "precision_20px": "precision at 20 px"}
-
-
-@dataclass(frozen=True)
-class _Experiment:
-    folder: Path
-    root: Path
-    protocols: str
-    seed: int
-    workers: int | None
-    scheduler: str | None
-    force: bool
-
-    @property
-    def figure(self) -> list[Path]:
-        return [self.folder / f"figure{suffix}" for suffix in PLOT_SUFFIXES]
-
-    def run(self, trackers: list[TrackerSpec], plots: bool, published: tuple[str, ...] = ()) -> Results:
-        # If there is an evaluation here, `evaluate` judges whether this one resumes it.
-        check_outputs(self.figure, force=self.force or ReportFolder(self.folder).manifest.is_file())
-        with stage_bar() as progress:
-            return evaluate(
-                paper.paper_sequences(self.root),
-                trackers,
-                self.protocols,
-                self.folder,
-                published=published,
-                seed=self.seed,
-                workers=self.workers,
-                scheduler=self.scheduler,
-                runs=self.folder.parent / "runs",
-                plots=plots,
-                force=self.force,
-                progress=progress,
-            )
-
-    def finish(self, results: Results) -> None:
-        finish(results, f"{ReportFolder(self.folder).scores} and {self.figure[0]}")
 
 
 @app.command("sketch-length")
@@ -82,19 +41,8 @@ def sketch_length(
     texts = split_names([lengths or ""])
     if not all(text.isdecimal() for text in texts):
         raise ValueError(f"--lengths takes whole numbers, not {lengths!r}")
-    chosen = sorted(set(map(int, texts or paper.SKETCH_LENGTHS)))
-    specs = {name: [paper.variant(name, "sketch_length", length) for length in chosen] for name in paper.SKETCHED}
-    experiment = _Experiment(out / "sketch-length", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([spec for own in specs.values() for spec in own], plots=False)
-    panels = {
-        protocol: {name: [_auc(results, protocol, spec.label).value for spec in own] for name, own in specs.items()}
-        for protocol in results.protocols
-    }
-    for protocol, lines in panels.items():
-        rows = [[str(length), *(f"{aucs[row]:.3f}" for aucs in lines.values())] for row, length in enumerate(chosen)]
-        print_table(f"{protocol} success AUC", ["sketch length", *lines], rows)
-    paper.draw_lengths(panels, chosen, experiment.figure)
-    experiment.finish(results)
+    experiment = TrackingExperiment(out / "sketch-length", root, protocols, seed, workers, scheduler, force)
+    _report(experiment, partial(experiment.sketch_length, sorted(set(map(int, texts or SKETCH_LENGTHS)))))
 
 
 @app.command("centres")
@@ -108,22 +56,8 @@ def centres(
     force: Force = False,
 ) -> None:
     """Fig. 4, bottom: sketched, mean and random pseudo centres."""
-    specs = {name: [paper.variant(name, "centres", kind) for kind in CENTRES] for name in paper.SKETCHED}
-    experiment = _Experiment(out / "centres", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([spec for own in specs.values() for spec in own], plots=False)
-    for protocol in results.protocols:
-        rows = [
-            [
-                name,
-                *(f"{_auc(results, protocol, spec.label).value:.3f}" for spec in own),
-                *(_gain(results, protocol, own[0].label, spec.label) for spec in own[1:]),
-            ]
-            for name, own in specs.items()
-        ]
-        gains = [f"sketched - {kind}" for kind in CENTRES[1:]]
-        print_table(f"{protocol} success AUC", ["tracker", *CENTRES, *gains], rows)
-    paper.draw_means(_panels(results, "success_auc"), experiment.figure)
-    experiment.finish(results)
+    experiment = TrackingExperiment(out / "centres", root, protocols, seed, workers, scheduler, force)
+    _report(experiment, experiment.centres)
 
 
 @app.command("sketching")
@@ -138,19 +72,8 @@ def sketching(
     force: Force = False,
 ) -> None:
     """Fig. 5: the nine trackers, with and without sketching."""
-    names = _chosen(trackers, paper.NINE)
-    experiment = _Experiment(out / "sketching", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([TrackerSpec(name) for name in names], plots=True)
-    print_summaries(results)
-    rows = [
-        [f"{name} - {plain}", *(_gain(results, protocol, name, plain) for protocol in results.protocols)]
-        for name, plain in paper.UNSKETCHED.items()
-        if name in names and plain in names
-    ]
-    if rows:
-        print_table("\nWhat sketching adds to the AUC", ["", *results.protocols], rows)
-    paper.draw_means(_panels(results, *_MEASURES), experiment.figure)
-    experiment.finish(results)
+    experiment = TrackingExperiment(out / "sketching", root, protocols, seed, workers, scheduler, force)
+    _report(experiment, partial(experiment.sketching, _chosen(trackers, NINE)))
 
 
 @app.command("comparison")
@@ -165,35 +88,8 @@ def comparison(
     force: Force = False,
 ) -> None:
     """Figs. 6 and 7: the sketched trackers against the published scores of Struck, OAB, SemiT, BSBT and MIL."""
-    names = _chosen(trackers, paper.SKETCHED)
-    experiment = _Experiment(out / "comparison", root, protocols, seed, workers, scheduler, force)
-    results = experiment.run([TrackerSpec(name) for name in names], plots=True, published=("otb2013",))
-    print_summaries(results)
-    rows = [
-        [f"{name} - Struck", *(_gain(results, protocol, name, "Struck") for protocol in results.protocols)]
-        for name in names
-    ]
-    print_table("\nAUC against Struck", ["", *results.protocols], rows)
-
-    by_attribute = {
-        attribute: {summary.tracker: summary.precision_20px for summary in summaries if summary.protocol == "SRE"}
-        for attribute, summaries in results.by_attribute.items()
-        if "SRE" in results.protocols
-    }
-    if by_attribute:
-        rows = [
-            [name, *(f"{means[name].value:.3f}" if name in means else "" for means in by_attribute.values())]
-            for name in results.trackers
-        ]
-        print_table("SRE precision at 20 px, by attribute", ["tracker", *by_attribute], rows)
-    print("The paper also compares STC and FCT. We have no results for those.")
-    figure_7 = {
-        f"SRE precision: {ATTRIBUTE_NAMES[attribute]}": by_attribute[attribute]
-        for attribute in paper.FIGURE_7_ATTRIBUTES
-        if attribute in by_attribute
-    }
-    paper.draw_means(_panels(results, *_MEASURES) | figure_7, experiment.figure)
-    experiment.finish(results)
+    experiment = TrackingExperiment(out / "comparison", root, protocols, seed, workers, scheduler, force)
+    _report(experiment, partial(experiment.comparison, _chosen(trackers, SKETCHED)))
 
 
 def _chosen(text: str | None, offered: tuple[str, ...]) -> list[str]:
@@ -203,20 +99,8 @@ def _chosen(text: str | None, offered: tuple[str, ...]) -> list[str]:
     return names
 
 
-def _auc(results: Results, protocol: str, tracker: str) -> Mean:
-    return paper.summary_of(results.summaries, protocol, tracker).success_auc
-
-
-def _gain(results: Results, protocol: str, tracker: str, reference: str) -> str:
-    gain = paper.gain(results, protocol, tracker, reference)
-    return gain.text("+") if gain else ""
-
-
-def _panels(results: Results, *measures: str) -> dict[str, dict[str, Mean]]:
-    return {
-        f"{protocol} {_MEASURES[measure]}": {
-            summary.tracker: getattr(summary, measure) for summary in results.summaries if summary.protocol == protocol
-        }
-        for measure in measures
-        for protocol in results.protocols
-    }
+def _report(experiment: TrackingExperiment, run: Callable[[Progress], Findings]) -> None:
+    with stage_bar() as progress:
+        results, printouts = run(progress)
+    show(*printouts)
+    finish(results, f"{ReportFolder(experiment.folder).scores} and {experiment.figure[0]}")

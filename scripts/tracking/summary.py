@@ -78,7 +78,9 @@ class Summary:
 
 def _score(truth: Sequence, boxes: dict[int, Box]) -> Curves:
     frames = [frame for frame in boxes if frame - truth.first_frame < len(truth.truth)]
-    return score_run([boxes[frame] for frame in frames], truth.truth[np.array(frames) - truth.first_frame])
+    return score_run(
+        [boxes[frame] for frame in frames], truth.truth[np.array(frames) - truth.first_frame], truth.layout
+    )
 
 
 def _describe(curves: Curves) -> str:

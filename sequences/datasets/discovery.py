@@ -1,4 +1,4 @@
-"""Recognising annotated videos: OTB, VOT, UAV123 and MOTChallenge folders, and users' own clips.
+"""Recognising annotated videos: the public benchmarks' folders, and users' own clips.
 
 read_annotated(path)   # one sequence folder or video file, or None if it is neither
 find_annotated(root)   # every one at or under a folder
@@ -13,7 +13,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sketchtrack.sequences.datasets.box_files import read_boxes
+from sketchtrack.sequences.datasets import got10k, lasot, trackingnet, vot
+from sketchtrack.sequences.datasets.box_files import check_length, read_boxes
+from sketchtrack.sequences.datasets.layouts import OTB, PLAIN
 from sketchtrack.sequences.datasets.mot import read_mot_targets
 from sketchtrack.sequences.datasets.otb import with_otb_facts
 from sketchtrack.sequences.datasets.sequence import AnnotatedVideo, Sequence, image_numbers, open_recording
@@ -27,12 +29,17 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".mts", ".ts", ".ogv", ".3gp"}
 )
 _TRUTH_NAME = re.compile(r"(?:ground_?truth(?:_rect)?|gt)(?:[._-]([0-9]+))?\.(?:txt|csv|tsv)", re.IGNORECASE)
+_NAMES_SHOWN = 5
+# GOT-10k comes before VOT, since its labels look like VOT's old tags.
+_READERS = ((lasot.is_lasot, lasot.read_lasot), (got10k.is_got10k, got10k.read_got10k), (vot.is_vot, vot.read_vot))
 
 
 def read_annotated(path: str | Path) -> AnnotatedVideo | None:
     """A sequence folder, or a video file with its truth beside it. None for a plain video or folder of images."""
     path = Path(path)
     if path.is_dir():
+        if trackingnet.is_trackingnet_video(path):
+            return trackingnet.read_trackingnet_video(path)
         return read_uav_video(path) if is_uav_video(path) else _read_folder(path)
     try:
         return _read_video_file(path) if path.is_file() else None
@@ -48,19 +55,26 @@ def find_annotated(root: str | Path) -> list[AnnotatedVideo]:
         raise ValueError(f"{root} does not exist")
     videos = list(_walk(root, set())) if root.is_dir() else list(filter(None, [_read_video_file(root)]))
     for video in videos:
+        if video.lacks:
+            raise ValueError(f"{video.lacks} is missing, so {video.name} has no ground truth")
         if not video.targets:
             warnings.warn(f"left out {video.source}: it has no ground truth", SourceWarning, stacklevel=1)
     videos = [video for video in videos if video.targets]
     if not videos:
         raise ValueError(
             f"{root} holds no annotated sequence: expected folders with frames and a groundtruth_rect.txt, "
-            "groundtruth.txt or gt/gt.txt, UAV123's data_seq and anno, or videos each with a .txt of the same name"
+            "groundtruth.txt or gt/gt.txt, UAV123's data_seq and anno, TrackingNet's frames and anno, or videos each "
+            "with a .txt of the same name"
         )
     return _named_apart(videos, root)
 
 
 def find_sequences(root: str | Path) -> list[Sequence]:
-    """Every target at or under `root`."""
+    """Every target at or under a folder, each with its `name`, `truth` and `attributes`.
+
+    Args:
+        root: A benchmark's folder, one sequence's folder, or a video with its truth beside it.
+    """
     return [target for video in find_annotated(root) for target in video.targets]
 
 
@@ -70,9 +84,12 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[AnnotatedVideo]:
     visited = visited | {folder.resolve()}
     if is_uav_annotations(folder):
         yield from read_uav_set(folder)
+    elif trackingnet.is_trackingnet_chunk(folder):
+        yield from trackingnet.read_trackingnet_chunk(folder)
     elif video := read_annotated(folder):
         yield video
     else:
+        _check_listed(folder)
         is_uav_root = (folder / "data_seq").is_dir() and (folder / "anno").is_dir()
         for child in _visible(folder / "data_seq" if is_uav_root else folder):
             if child.is_dir():
@@ -81,28 +98,49 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[AnnotatedVideo]:
                 yield video
 
 
+def _check_listed(folder: Path) -> None:
+    """VOT and GOT-10k name their sequences in a list.txt."""
+    if (listing := folder / "list.txt").is_file():
+        names = read_text(listing).split()
+        missing = [name for name in names if not os.path.isdir(folder / name)]  # noqa: PTH112 (any text may be there)
+        if 0 < len(missing) < len(names):
+            shown = ", ".join(missing[:_NAMES_SHOWN]) + ", ..." * (len(missing) > _NAMES_SHOWN)
+            warnings.warn(f"{len(missing)} of the sequences in {listing} are missing: {shown}", SourceWarning, 1)
+
+
 def _read_folder(folder: Path) -> AnnotatedVideo | None:
     name = Path(os.path.abspath(folder)).name  # noqa: PTH100 (resolve would take a link's name from its target)
-    children = _visible(folder)
+    children, fps = _visible(folder), _stated_fps(folder)
+    if (mot_file := folder / "gt" / "gt.txt").is_file():
+        source = _find_frames(folder, children)
+        found = read_mot_targets(mot_file, name, source, _count_frames(source))
+        return AnnotatedVideo(name, source, tuple(found.values()), fps, tuple(found))
+
     truth_files = _truth_files(folder)
-    mot_file = folder / "gt" / "gt.txt"
-    if not truth_files and not mot_file.is_file():
-        frames = _bare_frames(folder, children)
-        return AnnotatedVideo(name, frames, (), _stated_fps(folder)) if frames else None
+    reader = next((read for is_own, read in _READERS if is_own(folder)), None)
+    if reader and vot.vot_truth_files(folder):
+        source = vot.vot_channel(folder) or _find_frames(folder, children)
+        targets = reader(folder, name, source, _count_frames(source))
+        if stated := _stated_attributes(folder):
+            targets = [
+                replace(target, attributes=tuple(dict.fromkeys(target.attributes + stated))) for target in targets
+            ]
+        return AnnotatedVideo(name, source, tuple(targets), got10k.FPS if reader is got10k.read_got10k else fps)
+    if not truth_files:
+        frames = vot.vot_channel(folder) or _bare_frames(folder, children)
+        frames = frames or (folder if reader and list_images(folder) else None)
+        lacks = folder / "groundtruth.txt" if reader else None
+        return AnnotatedVideo(name, frames, (), fps, lacks=lacks) if frames else None
 
     source = _find_frames(folder, children)
     images = list_images(source) if source.is_dir() else []
-    if mot_file.is_file():
-        found = read_mot_targets(mot_file, name, source, len(images) or _count_frames(source))
-        return AnnotatedVideo(name, source, tuple(found.values()), _stated_fps(folder), tuple(found))
-
-    is_vot = (folder / "sequence").is_file() or source.name == "color"
     targets = []
     for target, file in _target_files(name, truth_files).items():
-        sequence = Sequence(target, source, read_boxes(file, is_vot), file, attributes=_stated_attributes(folder))
+        layout = OTB if "_rect" in file.name.lower() else PLAIN
+        sequence = Sequence(target, source, read_boxes(file), file, 0, _stated_attributes(folder), layout=layout)
         if len(sequence.truth) or len(truth_files) == 1:  # OTB's Human4 has an empty first file
             targets.append(_fitted(sequence, images))
-    return AnnotatedVideo(name, source, tuple(targets), _stated_fps(folder))
+    return AnnotatedVideo(name, source, tuple(targets), fps)
 
 
 def _read_video_file(video: Path) -> AnnotatedVideo | None:
@@ -168,17 +206,15 @@ def _fitted(sequence: Sequence, images: list[Path]) -> Sequence:
     count = len(images) or _count_frames(sequence.source, len(sequence.truth))
     if known := with_otb_facts(sequence, image_numbers(images) or list(range(1, count + 1))):
         return known
-    if count != len(sequence.truth):
-        raise ValueError(
-            f"{sequence.truth_file} has {len(sequence.truth)} boxes, but {sequence.source} has {count} frames; "
-            "give every frame a row, with NaN where there is no box"
-        )
+    check_length(sequence.truth_file, len(sequence.truth), sequence.source, count)
     return sequence
 
 
-def _count_frames(video: Path, expected: int | None = None) -> int:
+def _count_frames(source: Path, expected: int | None = None) -> int:
     """A video's header is often wrong, so its frames are counted unless the header says what was expected."""
-    with open_recording(video) as recording:
+    if source.is_dir():
+        return len(list_images(source))
+    with open_recording(source) as recording:
         return expected if expected and recording.count == expected else sum(1 for _ in recording.frames())
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
 
+from sketchtrack.sequences.datasets.layouts import OTB
 from sketchtrack.sequences.datasets.sequence import Sequence
 
 ATTRIBUTES = {
@@ -75,7 +76,7 @@ def with_otb_facts(sequence: Sequence, numbers: list[int]) -> Sequence | None:
         range(max(span.start - annotated.start, 0), span.stop - annotated.start) for span in target.excluded_starts
     )
     attributes = sequence.attributes or target.attributes
-    return replace(sequence, first_frame=first_frame, attributes=attributes, excluded_starts=excluded)
+    return replace(sequence, first_frame=first_frame, attributes=attributes, excluded_starts=excluded, layout=OTB)
 
 
 def _span(text: str) -> range:

@@ -6,17 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.sequences.datasets.layouts import PLAIN, Layout
 from sketchtrack.sequences.sources.images import ImageFiles, list_images
 from sketchtrack.sequences.sources.source import Recording
 from sketchtrack.sequences.sources.video import VideoFile
-
-# OTB, UAV123 and MOTChallenge files count pixels from 1. Subtract this on reading.
-OTB_ORIGIN = np.array([1.0, 1.0, 0.0, 0.0])
-
-
-def has_truth(truth: np.ndarray) -> np.ndarray:
-    """Which boxes (..., 4), counted from 0, OTB takes as valid: all four numbers above 0 when counted from 1."""
-    return (truth + OTB_ORIGIN > 0).all(-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +23,22 @@ class Sequence:
     first_frame: int = 0
     attributes: tuple[str, ...] = ()
     excluded_starts: tuple[range, ...] = ()  # rows on which OTB starts no run
+    layout: Layout = PLAIN
+    visibility: np.ndarray | None = field(default=None, repr=False)  # (n,) the share that shows, where it is known
+    is_withheld: bool = False  # a test set's: only the starting box is given, and a server holds the rest
+
+    @property
+    def length(self) -> int:
+        return len(self.truth)
+
+    @property
+    def has_truth(self) -> np.ndarray:
+        """Which rows are scored against, by the rule of its benchmark."""
+        return self.layout.has_truth(self.truth)
 
     def eligible_starts(self) -> np.ndarray:
         """The rows on which a run may start."""
-        eligible = has_truth(self.truth)
+        eligible = self.has_truth
         for rows in self.excluded_starts:
             eligible[rows.start : rows.stop] = False
         return np.flatnonzero(eligible)
@@ -43,7 +48,8 @@ class Sequence:
         """The row on which one pass starts: 0, unless the first rows are excluded or have no truth."""
         eligible = self.eligible_starts()
         if not len(eligible):
-            raise ValueError(f"{self.truth_file} has no box to start from: x, y, w and h must all be above 0")
+            numbers = "x, y, w and h must all" if self.layout.needs_positive_corner else "w and h must"
+            raise ValueError(f"{self.truth_file} has no box to start from: {numbers} be above 0")
         return int(eligible[0])
 
     def box(self, row: int) -> Box:
@@ -68,6 +74,7 @@ class AnnotatedVideo:
     targets: tuple[Sequence, ...]  # none if the folder comes without its truth
     fps: float | None = None  # if the folder states one
     identities: tuple[int, ...] | None = None  # of the targets, for MOTChallenge only
+    lacks: Path | None = None  # the truth file that its benchmark's layout calls for, if that is missing
 
     @property
     def is_multi(self) -> bool:

@@ -6,10 +6,10 @@ is UAV123 or UAV123_10fps. UAV20L has boxes of its own, on UAV123's frames.
 
 from pathlib import Path
 
-from sketchtrack.sequences.datasets.box_files import read_boxes
+from sketchtrack.sequences.datasets.box_files import read_attribute_flags, read_boxes
+from sketchtrack.sequences.datasets.layouts import UAV123
 from sketchtrack.sequences.datasets.sequence import AnnotatedVideo, Sequence, image_numbers
 from sketchtrack.sequences.sources.images import list_images, natural_key
-from sketchtrack.sequences.text_table import read_table
 
 # In the order of the flags in an attribute file.
 ATTRIBUTES = {
@@ -74,10 +74,11 @@ def read_uav_video(folder: Path, annotations: Path | None = None) -> AnnotatedVi
     for name, image in starts.items():
         file = annotations / f"{name}.txt"
         if file.is_file():
-            truth = read_boxes(file)
+            truth = read_boxes(file, UAV123)
             first_frame = _first_frame(file, images, (image - 1) // stride + 1, len(truth))
-            attributes = _read_attributes(annotations / "att" / file.name)
-            targets.append(Sequence(name, folder, truth, file, first_frame, attributes))
+            flags = annotations / "att" / file.name
+            attributes = read_attribute_flags(flags, ATTRIBUTES) if flags.is_file() else ()
+            targets.append(Sequence(name, folder, truth, file, first_frame, attributes, layout=UAV123))
     return AnnotatedVideo(folder.name, folder, tuple(targets), 30 / stride)
 
 
@@ -98,12 +99,3 @@ def _first_frame(file: Path, images: list[Path], first_image: int, count: int) -
         cause = f"image {missing[0]} is missing" if missing else "it is empty"
         raise ValueError(f"{file} has {count} boxes, for the images from {first_image} on, but {cause}")
     return numbers.index(first_image)
-
-
-def _read_attributes(file: Path) -> tuple[str, ...]:
-    if not file.is_file():
-        return ()
-    flags = read_table(file).numbers().ravel()
-    if len(flags) != len(ATTRIBUTES):
-        raise ValueError(f"{file} has {len(flags)} flags, but UAV123 has {len(ATTRIBUTES)} attributes")
-    return tuple(name for name, flag in zip(ATTRIBUTES, flags, strict=True) if flag > 0)

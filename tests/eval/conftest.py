@@ -69,3 +69,38 @@ def user_module(tmp_path, monkeypatch):
     yield write
     for name in names:
         sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def vot_workspace(monkeypatch):
+    """Makes a VOT workspace of a folder that has sequences/. The toolkit's command would look online for updates."""
+    pytest.importorskip("vot")
+    from vot.analysis.longterm import PrecisionRecall
+    from vot.analysis.processor import AnalysisProcessor
+    from vot.region import raster
+    from vot.workspace import Workspace
+
+    for name in ("_calculate_overlap", "_region_raster", "_region_bounds"):  # they would take half a minute to compile
+        monkeypatch.setattr(raster, name, getattr(raster, name).py_func)
+
+    class LocalWorkspace:
+        def __init__(self, folder, experiment="{type: unsupervised, repetitions: 1}"):
+            names = sorted(path.name for path in (folder / "sequences").iterdir())
+            (folder / "sequences/list.txt").write_text("\n".join(names))
+            (folder / "stack.yaml").write_text(f"title: local\nexperiments:\n  longterm: {experiment}\n")
+            (folder / "config.yaml").write_text("registry: [./trackers.ini]\nstack: stack.yaml\n")
+            command = f"{sys.executable} -m sketchtrack.cli trax --tracker sml-lego"
+            (folder / "trackers.ini").write_text(f"[ours]\nprotocol = trax\ncommand = {command}\ntimeout = 300\n")
+            workspace = Workspace.load(str(folder))
+            (self.tracker,), (self.experiment,) = workspace.registry.resolve("ours"), workspace.stack
+            self.sequences = list(workspace.dataset)
+
+        def run(self):
+            for sequence in self.sequences:
+                self.experiment.execute(self.tracker, sequence)
+
+        def long_term_scores(self):
+            with ThreadPoolExecutor(1) as pool, AnalysisProcessor(pool, None):
+                return PrecisionRecall().run(self.experiment, [self.tracker], self.sequences)[0, 0]
+
+    return LocalWorkspace

@@ -4,10 +4,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from sketchtrack.cli.commands import evaluate as evaluate_commands
 from sketchtrack.cli.commands import paper_tracking
 from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
 from sketchtrack.cli.commands.evaluate import parse_tracker, split_names
-from sketchtrack.eval import TrackerSpec
+from sketchtrack.eval import TrackerSpec, evaluate
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*of the paper's twelve"),
@@ -34,6 +35,26 @@ def test_trackers_with_their_own_options():
         TrackerSpec("sml-pola", {"sketch_length": 8, "centres": "mean"}, "sml-pola(centres=mean,sketch_length=8)"),
         TrackerSpec("a.b:C", {"sketch_length": 6}, "a.b:C"),
     ]
+
+
+def test_display_names():
+    names = split_names(["Ours (v2, small)=sml-pola(sketch_length=8),Plain = tri"])
+    assert [parse_tracker(name, {}) for name in names] == [
+        TrackerSpec("sml-pola", {"sketch_length": 8}, "Ours (v2, small)"),
+        TrackerSpec("tri", {}, "Plain"),
+    ]
+
+
+def test_several_seeds_give_their_mean_and_its_interval(root, tmp_path):
+    (tmp_path / "chosen.txt").write_text("Boy\r\nFish\r\n")
+    options = ["--tracker", "tri", "--only", tmp_path / "chosen.txt", "--seed", 4, "--seeds", 3, "--no-plots"]
+    assert "AUC over seeds" in run(evaluate_commands.app, "eval", root, *options, "--workers", 1, "--out", tmp_path)
+    alone = [evaluate(root, "tri", only=["Boy", "Fish"], seed=seed, runs=tmp_path / "runs") for seed in (4, 5, 6)]
+    assert [results.reused_runs for results in alone] == [2, 2, 2]
+    aucs = [results.summaries[0].success_auc.value for results in alone]
+    (row,) = csv.DictReader((tmp_path / "summary.csv").read_text().splitlines())
+    assert float(row["success_auc"]) == float(row["auc_over_seeds"]) == pytest.approx(sum(aucs) / 3, abs=1e-6)
+    assert float(row["auc_over_seeds_low"]) < min(aucs) < max(aucs) < float(row["auc_over_seeds_high"])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,6 @@
 """What the benchmark commands share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import cv2
-
-from sketchtrack.cli.commands.evaluate import parse_tracker
+from sketchtrack.cli.commands.evaluate import parse_tracker, split_names
 from sketchtrack.cli.console import say
 from sketchtrack.eval.trackers.spec import TrackerSpec
 
@@ -24,14 +19,10 @@ def optional_peer(name: str) -> TrackerSpec | None:
     return spec
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    from threadpoolctl import threadpool_limits
-
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(threads)
+def with_peer(trackers: str, peer: str) -> list[TrackerSpec]:
+    """The trackers, and last any peer, against which speed is given."""
+    specs = [parse_tracker(name, {}) for name in split_names([trackers])]
+    if not specs:
+        raise ValueError(f"--tracker needs a name, not {trackers!r}")
+    last = optional_peer(peer)
+    return [*(spec for spec in specs if spec.label != last.label), last] if last else specs

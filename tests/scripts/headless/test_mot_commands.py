@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import pytest
 
-from sketchtrack.cli.commands.benchmark import multi as benchmark_multi
 from sketchtrack.cli.main import run_command
+from sketchtrack.eval import evaluate
 from sketchtrack.eval.benchmarks import multi_speed
 from sketchtrack.sequences.synthetic.clips import plain_clip
 
@@ -36,22 +36,26 @@ def scores():
 
 def test_eval_scores_each_tracker_on_each_sequence(root, run, refused):
     pytest.importorskip("trackeval")
-    assert "detector-based" in run("eval", root, "--tracker", "default,default(particles=50)", "--out", "out")
+    assert "detector-based" in run("eval", root, "--tracker", "default,particles", "--out", "out", "--workers", 2)
     rows = scores()
     assert list(rows[0])[:5] == ["protocol", "tracker", "sequence", "success_auc", "precision_20px"]
-    assert [row["tracker"] for row in rows] == ["default"] * 2 + ["default(particles=50)"] * 2
+    assert [row["tracker"] for row in rows] == ["default"] * 2 + ["particles"] * 2
     assert {row["sequence"] for row in rows} == {"first", "'=second"}
     for row in rows:
         assert [float(row[key]) for key in ("held", "idf1", "mota", "id_switches")] == [1, 1, 1, 0]
         assert 0.7 < float(row["hota"]) <= 1
     assert "--force" in refused("eval", root, "--out", "out")
     assert scores() == rows
+    assert Path("out/report.html").read_text(encoding="utf-8").count("<path ") == 4
+    assert Path("out/boxes/default/first.txt").read_text().startswith("2,4,")
+    results = evaluate(root, "particles", runs="out/runs", only="first")
+    assert results.reused_runs == 1 and f"{results.summaries[0].measures['hota'].value:.6f}" == rows[3]["hota"]
 
 
 def test_eval_without_trackeval_still_gives_the_share_held(root, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "trackeval", None)
-    assert run_command(["eval", str(root / "first"), "--out", "out"]) == 0
-    assert "sketchtrack[mot]" in capsys.readouterr().err
+    assert run_command(["eval", str(root / "first"), "--out", "out", "--no-plots"]) == 0
+    assert ".[mot]" in capsys.readouterr().err
     assert [(row["held"], row["hota"]) for row in scores()] == [("1.000000", "")]
 
 
@@ -72,7 +76,7 @@ def test_the_side_by_side_table_has_both_lights(root, run):
 
 def test_the_speed_benchmark_gives_a_ratio_and_memory_that_is_at_most_linear(run, monkeypatch):
     monkeypatch.setattr(multi_speed, "SIZE", (320, 180))
-    monkeypatch.setattr(benchmark_multi, "_COUNTS", (5, 50))
+    monkeypatch.setattr(multi_speed, "COUNTS", (5, 50))
     printed = run("benchmark", "multi", "--peer", "particles-euclidean", "--frames", "2")
     assert "times as fast as particles-euclidean" in printed and "default, all lost" in printed
     megabytes = {

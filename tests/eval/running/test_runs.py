@@ -7,20 +7,15 @@ import pytest
 import sketchtrack
 from sketchtrack.eval import TrackerSpec, find_sequences
 from sketchtrack.eval.running.runner import group_runs, missing_runs, plan_trials
-from sketchtrack.eval.running.runs import Job, run_job
+from sketchtrack.eval.running.runs import SequenceJob, run_job
 from sketchtrack.eval.running.store import Store
 
 
-@pytest.fixture(autouse=True)
-def _keep_opencv_threads():
-    threads = cv2.getNumThreads()
-    yield
-    cv2.setNumThreads(threads)
-
-
 def job(sequence, trackers, protocol="OPE", seed=0):
-    trials = plan_trials([sequence], trackers, [protocol], seed)
-    return Job(sequence.source, sequence.first_frame, len(sequence.truth), tuple(r for t in trials for r in t.runs))
+    trials = plan_trials([sequence], trackers, [protocol], [seed])
+    return SequenceJob(
+        sequence.source, sequence.first_frame, len(sequence.truth), tuple(r for t in trials for r in t.runs)
+    )
 
 
 def test_runs_that_share_frames_equal_a_plain_loop(clips):
@@ -37,7 +32,7 @@ def test_runs_that_share_frames_equal_a_plain_loop(clips):
 
 def test_only_our_trackers_share_frames_and_ope_is_not_run_twice(clips, user_module):
     sequence = find_sequences(clips)[1]
-    trials = plan_trials([sequence], [TrackerSpec("euclidean"), TrackerSpec("still:Still")], ["OPE", "TRE"], 0)
+    trials = plan_trials([sequence], [TrackerSpec("euclidean"), TrackerSpec("still:Still")], ["OPE", "TRE"], [0])
     jobs = group_runs(missing_runs(trials, None), workers=1)
     assert sum(len(each.runs) for each in jobs) == 2 * 20
     assert {len(each.runs) for each in jobs if not each.runs[0].tracker.is_ours} == {1}
@@ -69,9 +64,17 @@ def test_a_damaged_image_is_noted_and_a_damaged_start_fails(tmp_path, write_clip
 
 
 @pytest.mark.parametrize(
-    ("answer", "expected"), [("[1, 2, 3, 4]", [1, 2, 3, 4]), ("True, (1, 2, 3, 4)", [1, 2, 3, 4]), ("None", np.nan)]
+    ("answer", "expected", "confidence"),
+    [
+        ("[1, 2, 3, 4]", [1, 2, 3, 4], 1),
+        ("True, (1, 2, 3, 4)", [1, 2, 3, 4], 1),
+        ("np.False_, (0, 0, 0, 0)", np.nan, 0),
+        ("np.arange(1, 5), np.float32(0.25)", [1, 2, 3, 4], 0.25),
+        ("[[1, 2, 3, 4], 0]", [1, 2, 3, 4], 0),
+        ("None", np.nan, 0),
+    ],
 )
-def test_other_shapes_of_answer(clips, answer, expected):
+def test_other_shapes_of_answer(clips, answer, expected, confidence):
     class Plain:
         def init(self, frame, box):
             pass
@@ -81,6 +84,13 @@ def test_other_shapes_of_answer(clips, answer, expected):
 
     (outcome,) = run_job(job(find_sequences(clips)[0], [TrackerSpec(Plain)]))
     np.testing.assert_array_equal(outcome.boxes[-1], expected)
+    assert outcome.confidences[-1] == confidence
+
+
+def test_a_tracker_for_several_targets_follows_one(clips):
+    sequence = find_sequences(clips)[0]
+    (outcome,) = run_job(job(sequence, [TrackerSpec("particles")]))
+    assert np.abs(outcome.boxes[-1] - sequence.truth[-1]).max() < 8
 
 
 @pytest.mark.parametrize("name", ["csrt", "kcf", "mil"])
@@ -107,7 +117,8 @@ def test_a_damaged_stored_run_counts_as_missing(clips, tmp_path):
     work, store = job(find_sequences(clips)[0], [TrackerSpec("euclidean")]), Store(tmp_path)
     (outcome,) = run_job(work)
     store.save(work.runs[0], outcome)
-    np.testing.assert_array_equal(store.load(work.runs[0]).boxes, outcome.boxes)
+    for name in ("boxes", "confidences", "lost", "times"):
+        np.testing.assert_array_equal(getattr(store.load(work.runs[0]), name), getattr(outcome, name))
     (file,) = tmp_path.iterdir()
     for content in (file.read_bytes()[:-40], b"", b"text"):
         file.write_bytes(content)

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
-from sketchtrack.eval.running.multi_runs import MultiRun, dimmed, run_multi
-from sketchtrack.eval.scoring.multi_scores import score_multi
+from sketchtrack.eval.benchmarks.several import dimmed
+from sketchtrack.eval.running.following import Outcome, follow_several
+from sketchtrack.eval.scoring.identities import identity_measures
 from sketchtrack.protocols import Estimate
+from sketchtrack.sequences.datasets.mot import read_mot_targets
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.sources.source import Frame
-from sketchtrack.sequences.tracks.track_file import TrackRow
 
 GAP = (np.nan,) * 4
 
@@ -40,7 +41,7 @@ def run(truths, numbers):
     }
     tracker = Still()
     frames = (Frame(number, 0.0, np.full((100, 100), number, np.uint8)) for number in numbers)
-    return run_multi(tracker, frames, targets), tracker.log
+    return follow_several(tracker, frames, targets), tracker.log
 
 
 def test_an_identity_is_handed_over_once_clear_of_the_border_and_removed_after_its_last_frame():
@@ -48,8 +49,17 @@ def test_an_identity_is_handed_over_once_clear_of_the_border_and_removed_after_i
     never_clear = [(90, 9, 20, 20)] * 2
     result, log = run({7: (1, entering), 8: (0, never_clear)}, range(8))
     assert log == [("add", 0, 90), ("remove", 1, 90), ("add", 3, 3), ("remove", 5, 3)]
-    assert [(row.frame, row.id) for row in result.scored] == [(1, 8), (5, 7)]
-    assert result.truth[:, 0].tolist() == [90, 5]
+    assert result.owners.tolist() == [[1, 8], [5, 7]]
+
+
+def test_only_class_1_is_followed_from_where_it_is_in_full_view_and_scored_where_a_quarter_shows(tmp_path):
+    rows = [f"{n},1,{10 + n},10,20,20,1,1,{shows}" for n, shows in enumerate([0, 0.5, 0.8, 0.2, 0.25, 0.1], 1)]
+    (tmp_path / "gt.txt").write_text("\n".join([*rows, "1,2,50,50,9,9,1,7,1", "2,2,50,50,9,9,1,7,1"]))
+    with pytest.warns(UserWarning, match="not class 7"):
+        targets = read_mot_targets(tmp_path / "gt.txt", "clip", tmp_path, 6)
+    tracker = Still()
+    result = follow_several(tracker, (Frame(n, 0.0, np.full((100, 100), n, np.uint8)) for n in range(6)), targets)
+    assert (tracker.log, result.owners.tolist()) == ([("add", 2, 12), ("remove", 4, 12)], [[4, 1]])
 
 
 def test_a_missing_hand_over_frame_passes_to_the_next():
@@ -61,10 +71,11 @@ def test_a_swap_worked_by_hand():
     """Two tracks are exact for six frames, and then on each other's targets for four."""
     pytest.importorskip("trackeval")
     boxes = Box(0, 0, 10, 10), Box(50, 0, 10, 10)
-    rows = [TrackRow.given(frame, 0.0, 5 + i, boxes[i ^ (frame >= 6)]) for frame in range(10) for i in (0, 1)]
-    score = score_multi(MultiRun(rows, np.array(boxes * 10), 1.0))
-    assert (score.held, score.idf1, score.id_switches, score.mota) == pytest.approx((0.6, 0.6, 2, 0.9))
-    assert score.hota == pytest.approx(np.sqrt(0.6 * 6 / 14 + 0.4 * 4 / 16))
+    found = np.array([boxes[i ^ (frame >= 6)] for frame in range(10) for i in (0, 1)], float)
+    owners = np.array([(frame, 5 + i) for frame in range(10) for i in (0, 1)])
+    score = identity_measures(Outcome(found, owners=owners), np.array(boxes * 10))
+    assert [score[name] for name in ("held", "idf1", "id_switches", "mota")] == pytest.approx((0.6, 0.6, 2, 0.9))
+    assert score["hota"] == pytest.approx(np.sqrt(0.6 * 6 / 14 + 0.4 * 4 / 16))
 
 
 def test_the_dimmed_copy_is_dark_changing_and_repeatable():

@@ -36,11 +36,12 @@ def report(clips, boxes, tmp_path_factory):
 
 
 def test_plots_overall_and_by_attribute(report):
-    stems = [f"{kind}_OPE{attribute}" for kind in ("precision", "success") for attribute in ("", "_OCC")]
+    stems = ["norm_precision_OPE", "precision_OPE", "precision_OPE_OCC", "success_OPE", "success_OPE_OCC"]
     assert sorted(path.name for path in (report / "plots").iterdir()) == [
         f"{stem}.{suffix}" for stem in stems for suffix in ("pdf", "png")
     ]
-    assert (report / "plots/success_OPE.pdf").read_bytes().startswith(b"%PDF")
+    pdf = (report / "plots/success_OPE.pdf").read_bytes()
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf
     assert cv2.imread(str(report / "plots/success_OPE.png")).std() > 10
 
 
@@ -53,6 +54,7 @@ def test_the_page_stands_alone_and_shows_the_loss(report):
 
 def test_a_users_text_stays_text(report):
     assert AWKWARD not in (report / "report.html").read_text(encoding="utf-8")
+    assert r"=\textless{}b\textgreater{}\$\textbackslash{}x\$ \& co & " in (report / "summary.tex").read_text()
     for name in ("scores.csv", "summary.csv"):
         assert list(csv.DictReader((report / name).read_text().splitlines()))[-1]["tracker"] == f"'{AWKWARD}"
 

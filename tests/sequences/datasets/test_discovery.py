@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from sketchtrack.sequences.datasets.box_files import read_boxes
 from sketchtrack.sequences.datasets.discovery import find_annotated, find_sequences, read_annotated
+from sketchtrack.sequences.datasets.layouts import PLAIN, VOT
 from sketchtrack.sequences.datasets.otb import ATTRIBUTES, name_key, otb_targets
 from sketchtrack.sequences.datasets.uav import PART_STARTS
 from sketchtrack.sequences.sources.source import SourceWarning
@@ -97,7 +98,7 @@ def test_vot_regions_count_from_zero(tmp_path):
     (tmp_path / "sequence").write_text("fps=20\n")
     (tmp_path / "groundtruth.txt").write_text("5,1,9,5,5,9,1,5\n1,2,3,4\n0\nnan,nan,nan,nan\nm2,3,4,5,1,6,2\n")
     found = read_annotated(tmp_path)
-    expected = [[1, 1, 8, 8], [1, 2, 3, 4], [np.nan] * 4, [np.nan] * 4, [2, 3, 4, 5]]
+    expected = [[1, 1, 8, 8], [1, 2, 3, 4], [np.nan] * 4, [np.nan] * 4, [2, 3, 4, 2]]
     np.testing.assert_array_equal(found.targets[0].truth, expected)
     assert found.fps == 20
     assert found.targets[0].box_on(2) is None
@@ -214,12 +215,12 @@ def test_a_bad_box_file_is_explained(tmp_path, text, cause):
         read_boxes(tmp_path / "gt.txt")
 
 
-@given(st.text("0123456789,,,;\t .-\n\nmxywhnae", max_size=60), st.booleans())
-def test_any_text_gives_boxes_or_a_value_error(tmp_path_factory, text, is_vot):
+@given(st.text("0123456789,,,;\t .-\n\nmxywhnae", max_size=60), st.sampled_from([PLAIN, VOT]))
+def test_any_text_gives_boxes_or_a_value_error(tmp_path_factory, text, layout):
     file = tmp_path_factory.getbasetemp() / "fuzzed_boxes.txt"
     file.write_text(text)
     try:
-        assert read_boxes(file, is_vot).shape[1:] == (4,)
+        assert read_boxes(file, layout).shape[1:] == (4,)
     except ValueError as fault:
         assert file.name in str(fault)
 

@@ -9,7 +9,7 @@ from sketchtrack.eval.running.runner import plan_trials
 
 
 def key(root, name="sml-pola", seed=0, **options):
-    return plan_trials(find_sequences(root), [TrackerSpec(name, options)], ["OPE"], seed)[0].runs[0].key
+    return plan_trials(find_sequences(root), [TrackerSpec(name, options)], ["OPE"], [seed])[0].runs[0].key
 
 
 def test_the_key_follows_tracker_options_seed_and_version(clips, monkeypatch):
@@ -28,12 +28,14 @@ def test_the_key_follows_frames_and_the_first_box(tmp_path, write_clip):
     assert len({*keys, key(folder)}) == 3
 
 
-def test_the_key_follows_our_source(clips, tmp_path, monkeypatch):
+@pytest.mark.parametrize("changed", ["box.py", "new/deep/part.py", "new/weights.json"])
+def test_the_key_follows_our_source(clips, tmp_path, monkeypatch, changed):
     copy = shutil.copytree(Path(sketchtrack.__file__).parent, tmp_path / "copy", ignore=lambda *_: ["__pycache__"])
     before = key(clips)
     monkeypatch.setattr(sketchtrack, "__file__", str(copy / "__init__.py"))
     assert key(clips) == before
-    with (copy / "metric" / "sketch.py").open("a") as file:
+    (copy / changed).parent.mkdir(parents=True, exist_ok=True)
+    with (copy / changed).open("a") as file:
         file.write("MIN_SKETCH_LENGTH = 6\n")
     assert key(clips) != before
 

@@ -89,7 +89,9 @@ def test_neighbours_agree_with_scipy(monkeypatch):
 def test_random_labels_score_at_chance_so_no_test_sample_is_trained_on():
     random = np.random.default_rng(0)
     rows, classes = random.normal(size=(300, 5)), random.integers(2, size=300)
-    errors = sml.cross_validate(rows, classes, sml.Plan(300, 5, 1), ["SML-LEGO", "Euclidean"], 0, "mean", lambda: None)
+    errors = sml.cross_validate(
+        rows, classes, sml.FoldPlan(300, 5, 1), ["SML-LEGO", "Euclidean"], 0, "mean", lambda: None
+    )
     assert all(38 < error[0] < 62 for error in errors.values())
 
 
@@ -129,7 +131,7 @@ def test_the_benchmarks_numpy_loops_learn_the_same_matrix(name):
 def test_table_one_is_within_a_point_of_the_paper(data, name):
     dataset = read_dataset(data / "classify" / f"{name}.csv")
     methods = ["Euclidean", "POLA", "SML-POLA", "LEGO", "SML-LEGO"]
-    plan = sml.Plan.of(dataset, None, None, None)
+    plan = sml.FoldPlan.of(dataset, None, None, None)
     errors = sml.cross_validate(sml.features(dataset), dataset.classes, plan, methods, 0, "sketched", lambda: None)
     for method in methods:
         assert errors[method].mean() <= sml.published_errors(dataset)[method] + 1, method

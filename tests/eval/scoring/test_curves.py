@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from sketchtrack.eval.scoring.curves import Curves, frame_scores, score_run
 from sketchtrack.sequences.datasets.box_files import read_boxes
 from sketchtrack.sequences.datasets.discovery import find_sequences
-from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN
+from sketchtrack.sequences.datasets.layouts import OTB, OTB_ORIGIN
 
 
 def test_a_run_worked_by_hand():
     truth = np.array([[10.0, 10, 20, 20]] * 6)
     truth[4] = 0
     boxes = [[50, 50, 5, 5], [10, 10, 20, 10], [22, 26, 20, 20], [np.nan] * 4, [10, 10, 20, 20], [100, 10, 20, 20]]
-    overlaps, errors = frame_scores(boxes - OTB_ORIGIN, truth - OTB_ORIGIN)
+    overlaps, errors, _ = frame_scores(boxes - OTB_ORIGIN, truth - OTB_ORIGIN, OTB)
     np.testing.assert_allclose(overlaps, [1, 0.5, 1 / 24, 1 / 24, -1, 0])
     np.testing.assert_allclose(errors, [0, 5, 20, 20, -1, 90])
     curves = Curves.of(overlaps, errors)
@@ -25,7 +25,7 @@ def test_a_run_worked_by_hand():
 
 def test_a_partly_nan_or_empty_box_takes_the_one_before():
     truth = np.array([[0.0, 0, 10, 10]] * 4)
-    overlaps, _ = frame_scores([[0, 0, 10, 10], [0, 0, 10, 5], [np.nan, 0, 10, 10], [0, 0, 0, 10]], truth)
+    overlaps, *_ = frame_scores([[0, 0, 10, 10], [0, 0, 10, 5], [np.nan, 0, 10, 10], [0, 0, 0, 10]], truth, OTB)
     assert overlaps.tolist() == [1, 0.5, 0.5, 0.5]
 
 

@@ -6,12 +6,13 @@ import pytest
 
 from sketchtrack.eval.running.protocols import rescaled, sre_starts, starts, tre_rows
 from sketchtrack.sequences.datasets.discovery import find_sequences
+from sketchtrack.sequences.datasets.layouts import OTB, OTB_ORIGIN
 from sketchtrack.sequences.datasets.otb import name_key, otb_targets, with_otb_facts
-from sketchtrack.sequences.datasets.sequence import OTB_ORIGIN, Sequence
+from sketchtrack.sequences.datasets.sequence import Sequence
 
 
 def sequence(length, name="clip"):
-    plain = Sequence(name, Path(), np.tile([0.0, 0, 10, 10], (length, 1)), Path())
+    plain = Sequence(name, Path(), np.tile([0.0, 0, 10, 10], (length, 1)), Path(), layout=OTB)
     return with_otb_facts(plain, list(range(length))) or plain
 
 
@@ -76,6 +77,8 @@ def test_rescaling_undoes_the_starting_scale():
     run = sre_starts(0, (99, 49, 50, 40), (320, 240))[8]
     assert run.box == (104, 53, 40, 32)
     assert rescaled(np.array([run.box]), run.scale).tolist() == [[99, 49, 50, 40]]
+    # From 1: the centre is 105 + 40 / 2 = 125, and 125 - 51.25 / 2 = 99.375. About the true centre it would be 99.875.
+    assert (rescaled(np.array([[104.0, 53, 41, 33]]), 0.8) + OTB_ORIGIN).tolist() == [[99, 49, 51, 41]]
 
 
 def test_tre_starts_equal_the_toolkits(data):

@@ -4,15 +4,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
-from sketchtrack import Box, Estimate, create
+from sketchtrack import Box, Estimate, create, create_multi
 from sketchtrack.cli.commands.tree import app
 from sketchtrack.eval.benchmarks.recovery import try_recovery
-from sketchtrack.eval.benchmarks.side_by_side import Pass, Tally, make_pass
-from sketchtrack.eval.benchmarks.stages import WHOLE, stage_seconds
-from sketchtrack.eval.evaluation import single_targets
-from sketchtrack.sequences.datasets.discovery import find_annotated
+from sketchtrack.eval.benchmarks.side_by_side import Paired, Tally
+from sketchtrack.eval.running.following import Outcome
+from sketchtrack.eval.running.subjects import single_targets
 from sketchtrack.sequences.synthetic.clips import plain_clip
-from sketchtrack.single.tracker import SketchTracker
 
 
 @pytest.fixture(scope="module")
@@ -38,37 +36,48 @@ class Stubborn:
 
 def test_honesty_figures_match_scikit_learn_and_skip_the_frames_between():
     rng = np.random.default_rng(0)
-    truth = np.tile([10.0, 10, 20, 20], (201, 1))
-    shifts = rng.choice([0, 10, 50], 200)  # on target, between, off it
-    confidences = (rng.random(200) - shifts / 100).round(1)
+    boxes = np.tile([-5.0, 10, 20, 20], (201, 1))
+    shifts = np.r_[0, rng.choice([0, 10, 50, np.nan], 200)]  # on target, between, off it, and no truth
+    confidences = (rng.random(201) + (shifts == 0) / 3).round(1)
     tally = Tally()
-    tally.add(Pass(truth[1:] + np.outer(shifts, (1, 0, 0, 0)), confidences, confidences < 0.2, np.ones(200)), truth)
-    assert tally.auroc == pytest.approx(roc_auc_score(shifts[shifts != 10] == 0, confidences[shifts != 10]))
-    assert tally.caught == (confidences[shifts == 50] < 0.2).mean()
-    assert tally.false_lost == (confidences[shifts == 0] < 0.2).mean()
+    made = Outcome(boxes, confidences=confidences, lost=confidences < 0.4, times=np.ones(201))
+    tally.add(made, boxes + np.outer(shifts, (1, 0, 0, 0)))
+    assert tally.success_auc == pytest.approx((20 * sum(shifts == 0) + 7 * sum(shifts == 10)) / 21 / sum(shifts >= 0))
+    shifts, confidences = np.nan_to_num(shifts[1:], nan=50), confidences[1:]
+    auroc = roc_auc_score(shifts[shifts != 10] == 0, confidences[shifts != 10])
+    on, off = confidences[shifts == 0], confidences[shifts == 50]
+    assert tally.honesty == pytest.approx((auroc, (off < 0.4).mean(), (on < 0.4).mean(), (off > 0.9).mean()))
+
+
+def test_the_second_box_of_a_pair_is_in_the_farthest_corner():
+    frame, paired = next(iter(plain_clip().frames())).image, Paired(lambda: create_multi("euclidean"))
+    paired.init(frame, (20, 200, 30, 30))
+    boxes = [each.box for each in paired.multi.update(frame).values()]
+    np.testing.assert_allclose(boxes, [(20, 200, 30, 30), (292, 4, 24, 24)], atol=3)
 
 
 def test_recovery_passes_a_tracker_that_searches_and_fails_one_that_does_not(root):
-    beetle, noise = single_targets(find_annotated(root))
+    beetle, noise = single_targets(root)
     assert try_recovery(create(), beetle, noise) == (True, True)
     assert try_recovery(Stubborn(), beetle, noise) == (False, False)
     assert try_recovery(Stubborn(), noise, beetle) is None
 
 
-def test_every_stage_is_counted_within_the_whole_and_the_timers_are_taken_off():
-    clip, update = plain_clip(frames=20), SketchTracker.update
-    with stage_seconds() as seconds:
-        make_pass(create(), (frame.image for frame in clip.frames()), clip.truth[0, 0])
-    whole = seconds.pop(WHOLE)
-    assert min(seconds.values()) > 0 and sum(seconds.values()) < whole
-    assert SketchTracker.update is update
-
-
-def test_the_benchmark_prints_both_tables_and_draws_the_plot(root, tmp_path):
-    arguments = ["benchmark", "single", str(root), "--peer", "euclidean", "--plot", str(tmp_path / "plot.png")]
+def test_the_benchmark_prints_its_table_and_draws_the_plot(root, tmp_path):
+    arguments = [
+        "benchmark",
+        "single",
+        str(root),
+        "--tracker",
+        "default,fast,paired",
+        "--peer",
+        "euclidean",
+        "--plot",
+        str(tmp_path / "plot.png"),
+    ]
     result = CliRunner().invoke(app, arguments)
     rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()}
     assert float(rows["default"][0]) > 0.8 and rows["default"][-2:] == ["1/1", "1/1"]
-    assert rows["euclidean"][3] == "1.00" and "fast" in rows and "propose" in rows
+    assert rows["euclidean"][3] == "1.00" and "fast" in rows and float(rows["paired"][0]) > 0.7
     assert cv2.imread(str(tmp_path / "plot.png")).std() > 5
     assert "exists already" in str(CliRunner().invoke(app, arguments).exception)
