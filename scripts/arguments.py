@@ -21,7 +21,12 @@ Boxes = Annotated[
 ]
 Timeout = Annotated[float, typer.Option("--timeout", metavar="S", help="Seconds of silence that count as a stall.")]
 Fps = Annotated[
-    float | None, typer.Option("--fps", help="Frame rate of a folder of images. By default its stated rate, or 30.")
+    float | None,
+    typer.Option("--fps", help="Frame rate of images (as stated, or 30), or to ask a camera for."),
+]
+CameraSize = Annotated[str | None, typer.Option("--size", metavar="WxH", help="The size to ask a camera for.")]
+Channel = Annotated[
+    int | None, typer.Option("--channel", metavar="N", help="Which channel of a TIFF stack, counted from 0.")
 ]
 
 
@@ -47,6 +52,16 @@ def parse_box(text: str) -> Box:
     if numbers is None:
         raise ValueError(f"--box takes four numbers x,y,w,h, not {text!r}")
     return Box(*numbers)
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    """`1280x720` as (width, height)."""
+    if text is None:
+        return None
+    sides = re.fullmatch(r"\s*([1-9][0-9]{0,4})\s*[xX×*,]\s*([1-9][0-9]{0,4})\s*", text)
+    if sides is None:
+        raise ValueError(f"--size takes a width and height such as 1280x720, not {text!r}")
+    return int(sides[1]), int(sides[2])
 
 
 def _value(text: str) -> Any:

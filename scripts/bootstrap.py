@@ -39,11 +39,12 @@ def install(extras: str) -> None:
     print(f"Installing sketchtrack into {VENV}. This happens once.", file=sys.stderr, flush=True)
     if not _succeeds("-m", "pip", "--version") and subprocess.call([sys.executable, "-m", "venv", VENV]):
         sys.exit("Python could not make a virtual environment. On Debian and Ubuntu, install python3-venv.")
-    _pip("install", "--editable", f"{ROOT}{extras}")
+    # For some machines, such as Intel Macs, the newest llvmlite and OpenCV have no wheel, but older ones do.
+    _pip("install", "--prefer-binary", "--editable", f"{ROOT}{extras}")
     if not _succeeds("-c", "import cv2; cv2.VideoCapture"):
         print("OpenCV's desktop build does not load here, so its headless build takes its place.", file=sys.stderr)
         _pip("uninstall", "--yes", "opencv-python", "opencv-python-headless")
-        _pip("install", "opencv-python-headless")
+        _pip("install", "--prefer-binary", "opencv-python-headless")
     stamp.touch()
 
 

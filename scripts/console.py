@@ -1,5 +1,7 @@
 """What commands say to the user. Everything goes to standard error, so that standard output can be piped."""
 
+import re
+import shlex
 import sys
 
 from rich.console import Console
@@ -32,6 +34,15 @@ def progress_bar() -> Progress:
         refresh_per_second=4,
         disable=not console.is_terminal,
     )
+
+
+def command_line(*words: object) -> str:
+    """A `sketchtrack` command that can be pasted into this system's shell."""
+    texts = ["sketchtrack", *map(str, words)]
+    if sys.platform != "win32":
+        return shlex.join(texts)
+    # cmd knows only double quotes, and PowerShell makes a list of an unquoted 1,2,3,4.
+    return " ".join(text if re.fullmatch(r"[\w:.\\/-]+", text) else f'"{text}"' for text in texts)
 
 
 def describe(fault: BaseException) -> str:

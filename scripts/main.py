@@ -7,36 +7,26 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 
-from numba.core import event
-
+from sketchtrack.cli.commands.groups import command_group
 from sketchtrack.cli.console import describe, say
 
 _NO_LIBGL = (
     "OpenCV cannot load a desktop library ({}). Install it (apt install libgl1 libglib2.0-0), or on a server run: "
     "pip uninstall -y opencv-python && pip install opencv-python-headless"
 )
-
-
-class _CompileNotice(event.Listener):
-    """Says once why the first run is slow. numba sends no event for kernels that it loads from its cache."""
-
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
-            say("Compiling for this machine. That happens once for each tracker; later runs start at once.")
-
-    def on_end(self, _: event.Event) -> None:
-        pass
+# The module of each command that is loaded without the others, so that it starts at once.
+_TRACKING = {name: name for name in ("demo", "track", "live", "play")}
+_NOT_TRACKING = {name: name for name in ("export", "render", "analyse")} | {"plot": "export"}
 
 
 def main() -> None:
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not fail a finished run
-    event.register("numba:compile", _CompileNotice())
+    if _command_name(None) not in _NOT_TRACKING:
+        _announce_compiling()
     for name in ("SIGTERM", "SIGHUP"):  # so that outputs are closed as they are on Ctrl-C
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
@@ -50,7 +40,7 @@ def main() -> None:
 def run_command(arguments: list[str] | None = None) -> int:
     """Run a command line, and give its exit status. In the process's own, typer expands *.mp4 on Windows."""
     try:
-        return _load()(arguments, prog_name="sketchtrack", standalone_mode=False) or 0
+        return _load(_command_name(arguments))(arguments, prog_name="sketchtrack", standalone_mode=False) or 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -69,8 +59,30 @@ def run_command(arguments: list[str] | None = None) -> int:
         return 2
 
 
-def _load() -> Callable[..., int | None]:
-    """The commands, loaded late so that an OpenCV that cannot start is one line too."""
+def _command_name(arguments: list[str] | None) -> str:
+    return next(iter(sys.argv[1:] if arguments is None else arguments), "")
+
+
+def _announce_compiling() -> None:
+    """Say once why the first run is slow. numba sends no event for kernels that it loads from its cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this machine. That happens once for each tracker; later runs start at once.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+
+
+def _load(name: str) -> Callable[..., int | None]:
+    """The program, loaded late so that an OpenCV that cannot start is one line too."""
     try:
         from sketchtrack.sequences.sources.source import silence_opencv
     except ImportError as fault:
@@ -79,6 +91,6 @@ def _load() -> Callable[..., int | None]:
         raise OSError(f"OpenCV cannot be loaded: {fault}") from None
     if not os.environ.get("SKETCHTRACK_DEBUG"):
         silence_opencv()  # its complaints repeat ours
-    from sketchtrack.cli.commands.tree import app
-
-    return app
+    if module := (_TRACKING | _NOT_TRACKING).get(name):
+        return command_group("", import_module(f"sketchtrack.cli.commands.{module}").app)
+    return import_module("sketchtrack.cli.commands.tree").app

@@ -1,6 +1,5 @@
 """`sketchtrack demo`: track a built-in clip, with no download, camera or display needed."""
 
-import shlex
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 
 from sketchtrack.box import Box
 from sketchtrack.cli.arguments import Force, Seed, TrackerName
-from sketchtrack.cli.console import progress_bar
+from sketchtrack.cli.console import command_line, progress_bar
 from sketchtrack.cli.display import display_problem
 from sketchtrack.cli.drawing.overlay import Overlay, draw_label
 from sketchtrack.cli.tracking.following import follow, new_targets
@@ -73,9 +72,9 @@ def demo(
 
     print("\n".join(summary.lines()))
     print(f"Wrote {tracks} and {video}.")
-    boxes = " ".join(f"--box {','.join(f'{value:g}' for value in start.box)}" for start in starts)
-    print(f"Your own video works the same way: sketchtrack track {shlex.quote(str(raw))} {boxes} --video out.mp4")
-    print(f"To draw boxes yourself: sketchtrack play {shlex.quote(str(raw))}")
+    boxes = [word for start in starts for word in ("--box", ",".join(f"{value:g}" for value in start.box))]
+    print(f"Your own video works the same way: {command_line('track', raw, *boxes, '--video', 'out.mp4')}")
+    print(f"To draw boxes yourself: {command_line('play', raw)}")
     if scene == "daylight":
         print("For three targets in poor light: sketchtrack demo --scene dusk")
 

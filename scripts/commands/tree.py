@@ -22,22 +22,8 @@ from sketchtrack.cli.commands.benchmark import live as benchmark_live
 from sketchtrack.cli.commands.benchmark import multi as benchmark_multi
 from sketchtrack.cli.commands.benchmark import single as benchmark_single
 from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
+from sketchtrack.cli.commands.groups import command_group as _group
 from sketchtrack.version import __version__
-
-
-def _group(summary: str, *parts: typer.Typer) -> typer.Typer:
-    group = typer.Typer(
-        help=summary,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    for part in parts:
-        group.add_typer(part)
-    return group
-
 
 app = _group(
     "Draw a box round anything, and follow it.",

@@ -1,22 +1,29 @@
 import json
+import subprocess
+import sys
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchtrack.box import Box
+from sketchtrack.sequences.outputs import check_outputs, locked, write_atomically
+from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info
-from sketchtrack.sequences.tracks.starts import Start, read_starts
-from sketchtrack.sequences.tracks.track_file import COLUMNS, TrackRow, read_tracks, write_tracks
+from sketchtrack.sequences.tracks.starts import StartingBox, read_starts
+from sketchtrack.sequences.tracks.track_file import COLUMNS, TrackWriter, read_tracks, write_tracks
 
 ROWS = [
     TrackRow(0, 0.0, 1, Box(10, 20.5, 30, 40), 1.0, False, True),
     TrackRow(0, 0.0, 7, Box(-3.25, 1200, 8, 9), 1.0, False, True),
     TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False, (-3.5, 12.0), -370.25),
 ]
-INFO = TrackInfo("Öl.mp4", 1920, 1440, 29.97, "fast", {"a": [1]}, 3, 9, [Start(0, 1, Box(10, 20.5, 30, 40), 5)])
+INFO = TrackInfo(
+    "Öl.mp4", 1920, 1440, 29.97, "fast", {"a": [1]}, 3, 9, [StartingBox(0, 1, Box(10, 20.5, 30, 40), 5)], {7: "=Bär"}
+)
 SIZE = (1920, 1440)
 
 
@@ -95,6 +102,9 @@ def test_a_newer_format_is_refused(path):
         ("1,2,30,40\n", [(5, 1, None)]),
         ("9,1,2,30,40\n6,1,2,30,40\n", [(6, 2, None), (9, 1, None)]),
         ("9 4 1 2 30 40\n", [(9, 4, None)]),
+        ("frame_id,object_id,x,y,w,h\n6,3,1,2,30,40\n8,3,1,2,30,40\n", [(6, 3, None), (8, 3, None)]),
+        ("Frame No.,x,y,w,h\n6,1,2,30,40\n", [(6, 1, None)]),
+        ("frame_number,id,x,y,w,h\n6,3,1,2,30,40\n9,3,,,,\n12,3,1,2,30,40\n", [(6, 3, 8), (12, 3, None)]),
         ("Left;Top;Width;Height;ID;Last\n1;2;30;40;8;\n1;2;30;40;3;20\n", [(5, 3, 20), (5, 8, None)]),
         ("video,x,y,w,h\nother.mp4,9,9,9,9\nClip,1,2,30,40\nday\\clip.mp4,1,2,30,40\n", [(5, 1, None), (5, 2, None)]),
         (f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1,0,0,0\n7,0,2,9,9,9,9,1,0,0,0,0,0\n", [(6, 2, None)]),
@@ -103,7 +113,7 @@ def test_a_newer_format_is_refused(path):
 def test_starting_boxes(path, content, expected):
     path.write_text(content)
     starts = read_starts(path, "/data/day/clip.mp4", SIZE, default_frame=5)
-    assert starts == [Start(frame, target, Box(1, 2, 30, 40), last) for frame, target, last in expected]
+    assert starts == [StartingBox(frame, target, Box(1, 2, 30, 40), last) for frame, target, last in expected]
 
 
 @pytest.mark.parametrize(
@@ -113,10 +123,13 @@ def test_starting_boxes(path, content, expected):
         ("x,y,w,h\n5000,2,30,40\n", "line 2: box .* outside"),
         ("id,x,y,w,h\n1,1,2,30,40\n1,1,2,30,40\n", "line 3: id 1 already"),
         ("frame,x,y,w,h,last\n5,1,2,30,40,4\n", "line 2: the last frame"),
+        ("Video Frame,x,y,w,h\n5,1,2,30,40\n", "the column 'Video Frame' is unknown"),
+        ("frame,id,x,y,w,h\n5,1,,,,\n", "line 2: a row with no box"),
+        ("frame,id,x,y,w,h,label\n5,1,1,2,30,40,cat\n6,1,1,2,30,40,dog\n", "line 3: id 1 is labelled 'dog'"),
         ("source,x,y,w,h\nother,1,2,30,40\n", "no starting box for clip.mp4"),
         ("x,y,w,h\n" + "1,2,30,40\n" * 1001, "limit of 1000 targets"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_bad_starting_boxes_are_named(path, content, cause):
     path.write_text(content)
@@ -151,7 +164,10 @@ JSON = st.recursive(
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(["source", "width", "fps", "options", "seed", "frame_count", "starts"]), JSON)
+@given(
+    st.sampled_from(["source", "width", "fps", "options", "seed", "frame_count", "starts", "labels", "fingerprint"]),
+    JSON,
+)
 def test_a_damaged_sidecar_is_sound_or_a_value_error(tmp_path_factory, key, value):
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
     write_tracks(path, ROWS, INFO)
@@ -163,3 +179,48 @@ def test_a_damaged_sidecar_is_sound_or_a_value_error(tmp_path_factory, key, valu
         assert "fuzzed.json" in str(fault)
     else:
         assert info.width >= 1 and info.fps > 0 and isinstance(info.source, str)
+
+
+def test_labels_are_read_and_a_column_that_is_passed_over_is_named(path):
+    path.write_text('frame,id,x,y,w,h,Label,animal\n0,1,1,2,30,40,,7\n5,1,1,2,30,40,"dog, brown",7\n0,2,1,2,30,40,,8\n')
+    with pytest.warns(UserWarning, match="ignored the column 'animal'"):
+        starts = read_starts(path, "clip.mp4", SIZE)
+    assert [start.label for start in starts] == ["dog, brown", None, "dog, brown"]
+
+
+def test_tracks_are_arrays_and_rows_alike(path):
+    tracks = read_tracks(str(path))
+    np.testing.assert_array_equal(tracks.box[tracks.id == 1], [ROWS[0].box, ROWS[2].box])
+    assert (tracks[-1], tracks[1:], tracks[tracks.lost], tracks.ids) == (ROWS[2], ROWS[1:], ROWS[2:], [1, 7])
+    assert dict(tracks.by_target()) == {1: ROWS[::2], 7: ROWS[1:2]}
+    assert (tracks.on_frame(0), tracks.on_frame(1), Tracks.of(ROWS[::-1])) == (ROWS[:2], [], ROWS)
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_file_without_motion_opens_with_none(path, separator):
+    pd.read_csv(path).iloc[:, :10].to_csv(path, index=False, sep=separator)
+    assert read_tracks(path, exact=True) == [TrackRow(*row[:7]) for row in ROWS]
+
+
+def test_one_writer_at_a_time_and_a_killed_one_blocks_nothing(path):
+    script = f"""if True:
+        from pathlib import Path
+        from sketchtrack.sequences.tracks.track_file import TrackWriter, read_tracks
+        writer = TrackWriter(Path({str(path)!r}), earlier=read_tracks({str(path)!r}))
+        input("writing\\n")
+    """
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        assert first.stdout.readline().strip() == b"writing"
+        for second in (
+            TrackWriter,
+            lambda at: write_tracks(at, []),
+            lambda at: write_atomically(at, ""),
+            lambda at: check_outputs([at], force=True),
+        ):
+            with pytest.raises(ValueError, match=r"t\.csv is being written by another run"):
+                second(path)
+        first.kill()
+    assert read_tracks(path) == ROWS
+    with locked(path), pytest.raises(ValueError, match="another run"), locked(path):
+        pass
+    assert sorted(file.name for file in path.parent.iterdir()) == ["t.csv", "t.json"]

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import pytest
 
 import sketchtrack
 from sketchtrack.box import Box, overlap
-from sketchtrack.cli.arguments import parse_box, parse_options
+from sketchtrack.cli.arguments import parse_box, parse_options, parse_size
+from sketchtrack.cli.console import command_line
 from sketchtrack.cli.display import display_problem, require_display
 from sketchtrack.sequences.drawing.overlay import LOST, Overlay, target_colour
 from sketchtrack.sequences.sources.video import count_packets
@@ -27,6 +29,28 @@ def test_options_and_boxes_as_people_type_them():
     pairs = ["a=1", "b-c = 0.5", "d=pola", "e=False", "f=none", "g=[1, 2]"]
     assert parse_options(pairs) == {"a": 1, "b_c": 0.5, "d": "pola", "e": False, "f": None, "g": [1, 2]}
     assert set(map(parse_box, ["-1.5,2,3,4", "(-1.5, 2, 3, 4)", "-1.5 2 3 4", "-1,5;2;3;4"])) == {(-1.5, 2, 3, 4)}
+
+
+def test_a_camera_size_as_people_type_it():
+    assert set(map(parse_size, ["1280x720", "1280X720", "1280 × 720", "1280,720"])) == {(1280, 720)}
+    with pytest.raises(ValueError, match="'720p'"):
+        parse_size("720p")
+
+
+def test_printed_commands_are_quoted_for_the_systems_shell(monkeypatch):
+    words = "track", "my clip.mp4", "--box", "1,2,3,4"
+    monkeypatch.setattr(sys, "platform", "linux")
+    assert command_line(*words) == "sketchtrack track 'my clip.mp4' --box 1,2,3,4"
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command_line(*words) == 'sketchtrack track "my clip.mp4" --box "1,2,3,4"'
+
+
+@pytest.mark.parametrize(("command", "spared"), [("track", "matplotlib tifffile loky"), ("export", "numba matplotlib")])
+def test_a_command_loads_only_what_it_needs(command, spared):
+    arguments = [sys.executable, "-X", "importtime", "-m", "sketchtrack.cli", command, "--help"]
+    lines = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.splitlines()
+    loaded = {line.split()[-1] for line in lines}
+    assert "typer" in loaded and not loaded & set(spared.split())
 
 
 def test_a_missing_libgl_is_one_line_that_says_what_to_do(launch, tmp_path):
