@@ -16,6 +16,7 @@ from sketchtrack.cli.commands import (
     render,
     track,
 )
+from sketchtrack.cli.commands.benchmark import distance as benchmark_distance
 from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
 from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
 from sketchtrack.cli.commands.benchmark import live as benchmark_live
@@ -45,6 +46,7 @@ app.add_typer(
         benchmark_learners.app,
         benchmark_live.app,
         benchmark_limits.app,
+        benchmark_distance.app,
         benchmark_workers.app,
     ),
     name="benchmark",

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sketchtrack.sequences.drawing.overlay import Overlay
-from sketchtrack.sequences.outputs import check_outputs, replacing
+from sketchtrack.sequences.outputs import check_outputs, locked, replacing
 from sketchtrack.sequences.sources.source import check_same_size
 from sketchtrack.sequences.sources.video_writer import VideoWriter, check_video_name
 from sketchtrack.sequences.tracks.stored import ProgressCallback, StoredTracks, TracksOrPath, no_progress
@@ -49,15 +49,16 @@ def render(
         check_outputs([out], [*stored.inputs, *opened.files], force)
         recording = opened.source
         with (
+            locked(out),
             replacing(out) as draft,
-            closing(VideoWriter(draft, recording.width, recording.height, recording.fps)) as writer,
+            closing(VideoWriter.like(draft, recording)) as writer,
         ):
             for frame in recording.frames(first):
                 if frame.number > last:
                     break
                 check_same_size(recording, frame)
                 rows = [row for row in stored.rows.on_frame(frame.number) if row.id in targets]
-                writer.write(overlay.draw(frame.image, rows))
+                writer.write(overlay.draw(frame.image, rows), frame.time)
                 written += 1
                 progress(frame.number - first + 1, last - first + 1)
             if not written:

@@ -18,8 +18,8 @@ _DART_FRAMES = 25  # of moving, and then as many of rest
 
 def walk_clip(
     path: str = "circle", step: float = 2.0, side: float = 32.0, frames: int = 200, noise: float = 4.0, seed: int = 0
-) -> tuple[Clip, float]:
-    """A clip whose first target walks and whose second rests, and the length of the walk in pixels.
+) -> tuple[Clip, np.ndarray]:
+    """A clip whose first target walks and whose second rests, and the pixels walked by each frame.
 
     Args:
         path: One of `PATHS`. `darts` goes round the circle in bursts, and rests for half of the time.
@@ -38,7 +38,7 @@ def walk_clip(
     x, y = (np.interp(walked % along[-1], along, coordinate) for coordinate in loop.T)
     walker = Actor(ladybird(rng, SHELLS[0]), pose_table(x, y, side, 0))
     rester = Actor(ladybird(rng, SHELLS[1]), np.tile([*_RESTING_PLACE, side, 0], (frames, 1)))
-    return Clip(f"{path} walk", new_ground(rng, *_SIZE), [walker, rester], noise=noise, seed=seed), float(walked[-1])
+    return Clip(f"{path} walk", new_ground(rng, *_SIZE), [walker, rester], noise=noise, seed=seed), walked
 
 
 def _loop(path: str) -> np.ndarray:
