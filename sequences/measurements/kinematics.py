@@ -12,7 +12,13 @@ from scipy.ndimage import gaussian_filter1d
 from sketchtrack.box import overlap
 from sketchtrack.options import check_choice, check_number
 from sketchtrack.sequences.measurements.calibration import Calibration
-from sketchtrack.sequences.measurements.smoothing import estimate_jitter, low_pass, moving_steps, smooth_path
+from sketchtrack.sequences.measurements.smoothing import (
+    estimate_jitter,
+    low_pass,
+    moving_steps,
+    shares_kept,
+    smooth_path,
+)
 from sketchtrack.sequences.tracks.rows import Tracks
 from sketchtrack.sequences.tracks.stored import StoredTracks, TracksOrPath
 
@@ -259,8 +265,9 @@ def _measure_span(time: np.ndarray, points: np.ndarray, jitter: float, size: flo
 
     intervals = averaged(np.diff(time)).clip(1e-3 * usual_interval)
     moving &= (averaged(lengths) >= method.min_speed * intervals)[1:]
-    speed = averaged(lengths * moving) / intervals
+    lengths *= shares_kept(pixels, moving, size) if method.cutoff is None else moving
+    speed = averaged(lengths) / intervals
     across, down = averaged(steps * moving[:, None]).T
     heading = np.degrees(np.arctan2(down, across)).round(6) % 360
-    travelled = np.r_[0, np.cumsum(lengths * moving)]
+    travelled = np.r_[0, np.cumsum(lengths)]
     return np.column_stack([pixels, position, speed, np.gradient(speed) / intervals, heading, travelled])

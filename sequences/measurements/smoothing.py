@@ -26,6 +26,10 @@ _ROUNDING_JITTER = 12**-0.5  # of whole pixels
 _LEAST_BOUT_SIZES = 0.05  # a bout of movement reaches this share of the target's size,
 _LEAST_BOUT_JITTERS = 4.0  # and this many times the jitter,
 _LEAST_BOUT_PIXELS = 1.5  # and this far
+_WAVER_SIZES = 0.025  # of the target's size
+_LONGEST_STRETCH = 2000  # frames, which bounds the work of splitting
+_NEGLIGIBLE_EXCESS = 0.001
+_ARC_RISE = (16 / 3) ** 0.5  # a shallow arc's length is the hypotenuse of its chord and this times its height
 _MEDIAN_OF_NORMAL = 0.6745  # of the absolute value
 _THIRD_DIFFERENCE_GAIN = 20**0.5
 
@@ -70,6 +74,42 @@ def moving_steps(smoothed: np.ndarray, errors: np.ndarray, jitter: float, size: 
         if np.hypot(*np.ptp(smoothed[start : stop + 1], axis=0)) < reach:
             moving[start:stop] = False
     return moving
+
+
+def shares_kept(smoothed: np.ndarray, moving: np.ndarray, size: float) -> np.ndarray:
+    """The share of each step's length that counts as distance: 0 at rest, and less than 1 where the path wavers.
+
+    A tracker overshoots a stop and settles back, too slowly for any filter to tell it from motion. So the path is cut
+    into stretches that are straight to within a small part of the target, as Douglas and Peucker do, and no stretch
+    counts for more than an arc over it.
+    """
+    tolerance = _WAVER_SIZES * size
+    lengths, shares = np.hypot(*np.diff(smoothed, axis=0).T) * moving, moving.astype(float)
+    stretches = [
+        (first, min(first + _LONGEST_STRETCH, len(moving))) for first in range(0, len(moving), _LONGEST_STRETCH)
+    ]
+    while stretches:
+        first, last = stretches.pop()
+        length, chord = lengths[first:last].sum(), np.hypot(*(smoothed[last] - smoothed[first]))
+        if length <= chord * (1 + _NEGLIGIBLE_EXCESS):
+            continue
+        strays = _strays(smoothed[first : last + 1])
+        if strays.max() > tolerance:
+            middle = first + 1 + int(strays.argmax())
+            stretches += [(first, middle), (middle, last)]
+        else:
+            arc = np.hypot(chord, _ARC_RISE * strays.max())
+            shares[first:last] *= min(1.0, arc / length)
+    return shares
+
+
+def _strays(points: np.ndarray) -> np.ndarray:
+    """How far each inner point is off a run from the first to the last: beside it, or along a part that is retraced."""
+    offsets = (points - points[0]) @ (1, 1j)
+    turned = offsets * np.exp(-1j * np.angle(offsets[-1]))
+    along = turned.real
+    retraced = np.maximum(along - np.minimum.accumulate(along[::-1])[::-1], np.maximum.accumulate(along) - along)
+    return np.hypot(turned.imag, retraced)[1:-1]
 
 
 def _noise(spans: Sequence[np.ndarray]) -> float:

@@ -63,6 +63,13 @@ def test_creeping_resting_and_darting_are_each_measured():
     assert measured(rows_of(circle(walked)), min_speed=50).distance == pytest.approx(240, rel=0.02)
 
 
+def test_a_shuttle_run_counts_both_ways_but_an_overshoot_does_not():
+    shuttle = 50 + 20 * np.cos(np.arange(601) * np.pi / 30)
+    assert measured(rows_of(np.c_[shuttle, shuttle])).distance == pytest.approx(800 * 2**0.5, rel=0.005)
+    overshoots = np.cumsum(np.tile(np.repeat([1, -0.05, 0], [10, 10, 20]), 10))
+    assert measured(rows_of(np.c_[overshoots, 0 * overshoots])).distance == pytest.approx(94, rel=0.02)
+
+
 def test_speed_acceleration_and_heading_are_in_real_units():
     time = np.arange(150) / 50
     along = 40 * time + 15 * time**2
