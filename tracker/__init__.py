@@ -15,16 +15,28 @@ __all__ = [
     "OpenCVTracker",
     "Tracker",
     "__version__",
+    "annotate",
     "create",
     "create_multi",
+    "load",
+    "warm_up",
 ]
 
 if TYPE_CHECKING:
+    from sketchtrack.offline.annotate import annotate
     from sketchtrack.opencv_adapter import OpenCVTracker
-    from sketchtrack.presets import create, create_multi
+    from sketchtrack.presets import create, create_multi, load
+    from sketchtrack.warming import warm_up
 else:
     # These need OpenCV. They load on first use, so that the program can start and explain a missing libGL.
-    _LATE = {"create": "presets", "create_multi": "presets", "OpenCVTracker": "opencv_adapter"}
+    _LATE = {
+        "create": "presets",
+        "create_multi": "presets",
+        "load": "presets",
+        "annotate": "offline.annotate",
+        "warm_up": "warming",
+        "OpenCVTracker": "opencv_adapter",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LATE:

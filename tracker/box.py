@@ -61,3 +61,20 @@ def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     shared = np.maximum(sides, 0).prod(-1)
     union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
     return shared / np.where(union > 0, union, np.inf)
+
+
+def intersection(first: Box, second: Box) -> float:
+    """The area that two boxes share. For single boxes it is many times quicker than `overlap`."""
+    across = min(first.x + first.w, second.x + second.w) - max(first.x, second.x)
+    down = min(first.y + first.h, second.y + second.h) - max(first.y, second.y)
+    return across * down if across > 0 and down > 0 else 0.0
+
+
+def iou(first: Box, second: Box) -> float:
+    shared = intersection(first, second)
+    return shared / (first.w * first.h + second.w * second.h - shared)
+
+
+def blend(first: Box, second: Box, share: float) -> Box:
+    """The box that lies this share of the way from the first to the second."""
+    return Box(*(a + share * (b - a) for a, b in zip(first, second, strict=True)))

@@ -1,25 +1,81 @@
-"""The one way that kernels are compiled.
+"""The ways that kernels are compiled, and their cache on disk."""
 
-numba's cache watches only a kernel's own file, so a kernel calls only kernels, and reads only constants, of that file.
-"""
-
+import contextlib
+import hashlib
+import inspect
+import re
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Lets sums vectorise, but keeps NaN and infinity meaningful, which full fastmath does not.
-_FLOAT_FREEDOMS = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_PACKAGE = Path(__file__).parent
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where there is somewhere to write."""
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FLOAT_FREEDOMS, "error_model": "numpy"}
-    if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
-        return cast(Function, numba.njit(**options)(function))  # cached code would skip the checks
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # a read-only install with no writable home
-        return cast(Function, numba.njit(**options)(function))
+    return _cached(function, nogil=True)
+
+
+def frame_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing. Without reference counts, it compiles and runs sooner."""
+    return _cached(function, nogil=True, _nrt=False)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A `frame_kernel` that keeps the GIL, because handing it to another thread would take longer than the work."""
+    return _cached(function, _nrt=False)
+
+
+def subroutine(function: Function) -> Function:
+    """Part of a `frame_kernel`. Python cannot call it, and it is cached within its callers."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function))
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    config: Any = numba.config
+    if not (config.DISABLE_JIT or config.BOUNDSCHECK):  # cached code would skip the checks
+        with contextlib.suppress(RuntimeError):  # a read-only install with no writable home
+            compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+class _KernelCache(FunctionCache):
+    """numba's own watches only a kernel's file, not the code that it inlines, and fails on a damaged entry."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _digest(Path(inspect.getfile(function)))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a cut pickle can raise almost anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # a full disk, or a damaged index that cannot be replaced
+            super().save_overload(sig, data)
+
+
+@cache
+def _digest(file: Path) -> str:
+    """Of a source file and all of this package's modules that it imports, however indirectly."""
+    source = file.read_bytes()
+    modules = re.findall(rb"^from sketchtrack\.([\w.]+) import", source, re.MULTILINE)
+    imported = [_PACKAGE / f"{module.decode().replace('.', '/')}.py" for module in modules]
+    return hashlib.sha256(source + "".join(_digest(path) for path in imported if path.exists()).encode()).hexdigest()

@@ -6,6 +6,7 @@ import numpy as np
 
 from sketchtrack.box import Box
 from sketchtrack.frames import Pixels
+from sketchtrack.motion import Point
 from sketchtrack.protocols import Estimate, Tracker
 from sketchtrack.track_manager import TrackManager
 
@@ -22,8 +23,9 @@ class IndependentTrackers(TrackManager[Tracker]):
         tracker.init(frame, box)
         return tracker
 
-    def _step(self, frame: np.ndarray, pixels: Pixels) -> dict[int, Estimate]:
-        return {target: tracker.update(frame) for target, tracker in self._targets.items()}
+    def _step(self, frame: np.ndarray, pixels: Pixels, hints: dict[int, Point]) -> dict[int, Estimate]:
+        time = self._clock.now if self._clock.given else None
+        return {target: tracker.update(frame, hints.get(target), time) for target, tracker in self._targets.items()}
 
-    def _correct(self, state: Tracker, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
-        state.correct(frame, box)
+    def _correct(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
+        self._targets[target].correct(frame, box)

@@ -1,24 +1,24 @@
-"""Sixteen float32 values that a kernel adds and multiplies as one.
+"""Sixteen float32 values that a kernel adds and multiplies as one, and a few other instructions that numba lacks.
 
-numba vectorises long loops but not a short channel axis, which is where the default tracker spends its time.
+numba vectorises long loops but not a short channel axis, which is where the engine spends its time.
 LLVM splits these vectors to fit whatever the CPU has. Arrays are C-contiguous float32 with a last axis of LANES.
-Kernels in other files inline this code: after changing it, delete their `__pycache__` folders.
+Each function's Python body is what runs under NUMBA_DISABLE_JIT=1; the lowering below it is what numba compiles.
 """
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
-intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
 
 
 def lane_array(*shape: int) -> np.ndarray:
@@ -27,6 +27,46 @@ def lane_array(*shape: int) -> np.ndarray:
     memory = np.zeros(size + LANES, np.float32)
     start = -memory.ctypes.data % (4 * LANES) // 4
     return memory[start : start + size].reshape(*shape, LANES)
+
+
+def load(array: np.ndarray, index: tuple) -> Any:
+    """array[index], where index is a tuple that leaves only the last axis."""
+    return array[index].copy()
+
+
+def store(array: np.ndarray, index: tuple, value: Any) -> None:
+    """array[index] = value."""
+    array[index] = value
+
+
+def splat(value: Any) -> Any:
+    """One number in every lane. Kernels never write `+=` on lanes, since in Python that would change every alias."""
+    return np.full(LANES, value, np.float32)
+
+
+def swap_halves(value: Any) -> Any:
+    """Lanes 8-15, then lanes 0-7."""
+    return np.roll(value, LANES // 2)
+
+
+def total(value: Any) -> Any:
+    """The sum of the lanes."""
+    return value.sum()
+
+
+def lesser(left: Any, right: Any) -> Any:
+    """Of lanes or numbers; `right` if either is NaN. It compiles to one instruction, which `min` does not."""
+    return np.where(left < right, left, right)[()]
+
+
+def greater(left: Any, right: Any) -> Any:
+    """The counterpart of `lesser`."""
+    return np.where(left > right, left, right)[()]
+
+
+def eight_bytes(memory: np.ndarray, at: Any) -> Any:
+    """memory[at : at + 8] of a uint8 array, as one little-endian uint64."""
+    return np.uint64(int.from_bytes(memory[at : at + 8].tobytes(), "little"))
 
 
 class _LanesType(types.Type):
@@ -43,16 +83,33 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    index = [context.cast(builder, part, part_type, types.intp) for part, part_type in parts]
-    last = context.get_constant(types.intp, LANES - 1)
+def _lowering(function: Any, typer: Callable[..., Any], *argument_types: tuple) -> Callable[[Any], None]:
+    """Register how a function is typed and compiled. Unlike `overload`, this compiles no function of its own."""
+
+    def register(build: Any) -> None:
+        type_callable(function)(lambda _: typer)
+        for each in argument_types:
+            lower_builtin(function, *each)(build)
+
+    return register
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: list, length: int) -> Any:
+    """Of `length` values in a row. Going by the last of them lets NUMBA_BOUNDSCHECK see an overrun."""
+    last = builder.add(index[-1], context.get_constant(types.intp, length - 1))
+    view = context.make_array(array_type)(context, builder, array)
     end = cgutils.get_item_pointer(
-        context, builder, array_type, array, [*index, last], boundscheck=context.enable_boundscheck
+        context, builder, array_type, view, [*index[:-1], last], boundscheck=context.enable_boundscheck
     )
-    return builder.bitcast(builder.gep(end, [_INDEX(1 - LANES)]), _VECTOR.as_pointer())
+    return builder.gep(end, [_INDEX(1 - length)])
+
+
+def _vector_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    parts = zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True)
+    index = [context.cast(builder, part, part_type, types.intp) for part, part_type in parts]
+    index.append(context.get_constant(types.intp, 0))
+    address = _address(context, builder, signature.args[0], arguments[0], index, LANES)
+    return builder.bitcast(address, _VECTOR.as_pointer())
 
 
 def _holds_lanes(array: Any, index: Any) -> bool:
@@ -63,81 +120,84 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
-    if value_type == _lanes:
-        return value
+def _convert(context: Any, builder: Any, value: Any, value_type: Any, wanted: Any) -> Any:
+    """A plain number stands for itself in every lane."""
+    if wanted != _lanes or value_type == _lanes:
+        return context.cast(builder, value, value_type, wanted)
     scalar = context.cast(builder, value, value_type, types.float32)
     return _shuffle(builder, builder.insert_element(ir.Constant(_VECTOR, None), scalar, _INDEX(0)), [0] * LANES)
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """array[index], where index is a tuple that leaves only the last axis."""
+def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list:
+    pairs = zip(arguments, signature.args, strict=True)
+    return [_convert(context, builder, *pair, signature.return_type) for pair in pairs]
 
+
+@_lowering(load, lambda array, index: _lanes if _holds_lanes(array, index) else None, (types.Array, types.BaseTuple))
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_vector_address(context, builder, signature, arguments), align=4)
+
+
+@_lowering(
+    store,
+    lambda array, index, value: types.none if _holds_lanes(array, index) else None,
+    (types.Array, types.BaseTuple, _lanes),
+)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _vector_address(context, builder, signature, arguments), align=4)
+    return context.get_dummy_value()
+
+
+@_lowering(splat, lambda value: _lanes, (types.Number,))
+def _splat(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _operands(context, builder, signature, arguments)[0]
+
+
+@_lowering(swap_halves, lambda value: _lanes, (_lanes,))
+def _swap_halves(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _shuffle(builder, arguments[0], [(lane + LANES // 2) % LANES for lane in range(LANES)])
+
+
+@_lowering(total, lambda value: types.float32, (_lanes,))
+def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = arguments[0]
+    for distance in (8, 4, 2, 1):
+        vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)]))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+@_lowering(eight_bytes, lambda memory, at: types.uint64, (types.Array, types.Integer))
+def _eight_bytes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    at = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    address = _address(context, builder, signature.args[0], arguments[0], [at], 8)
+    return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+
+_WITH_LANES = (_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    @_lowering(function, lambda left, right: _lanes if _lanes in (left, right) else None, *_WITH_LANES)
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
-
-    return (_lanes(array, index), build) if _holds_lanes(array, index) else None
+        return getattr(builder, instruction)(*_operands(context, builder, signature, arguments), flags=("contract",))
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """array[index] = value."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
-
-    return (types.none(array, index, value), build) if _holds_lanes(array, index) else None
+def _common_type(left: Any, right: Any) -> Any:
+    """The narrowest float among the two, so that a constant does not widen a float32 loop."""
+    return next((each for each in (_lanes, types.float32, types.float64) if each in (left, right)), types.intp)
 
 
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane."""
-    return _lanes(value), lambda context, builder, _, arguments: _as_vector(context, builder, arguments[0], value)
-
-
-@intrinsic
-def swap_halves(typing: Any, value: Any) -> Any:
-    """Lanes 8-15, then lanes 0-7."""
-    order = [(lane + LANES // 2) % LANES for lane in range(LANES)]
-    return _lanes(value), lambda _, builder, __, arguments: _shuffle(builder, arguments[0], order)
-
-
-@intrinsic
-def total(typing: Any, value: Any) -> Any:
-    """The sum of the lanes."""
-
+def _selection(function: Any, comparison: str) -> None:
+    @_lowering(function, _common_type, *_WITH_LANES, (types.Number, types.Number))
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for distance in (8, 4, 2, 1):
-            vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)]))
-        return builder.extract_element(vector, _INDEX(0))
-
-    return types.float32(value), build
+        left, right = _operands(context, builder, signature, arguments)
+        compare = builder.icmp_signed if signature.return_type == types.intp else builder.fcmp_ordered
+        return builder.select(compare(comparison, left, right), left, right)
 
 
-def _extend(function: Any, combine: Any) -> None:
-    """Make a function of two numbers work lane by lane. A plain number stands for itself in every lane."""
-
-    @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            pairs = zip(arguments, signature.args, strict=True)
-            return combine(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
-
-        return _lanes(left, right), build
-
-    # No annotations: numba compares this signature with that of the function it returns.
-    overload(function)(
-        lambda left, right: (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
-    )
-
-
-_FUSED = ("contract",)
-for _function in (operator.add, operator.iadd):
-    _extend(_function, lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
-_extend(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
-_extend(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
-_extend(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
-_extend(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_extend(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
+_selection(lesser, "<")
+_selection(greater, ">")

@@ -1,20 +1,35 @@
 """What every tracker takes and gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sketchtrack.box import Box, BoxLike
+
+ENGINE_NAMES = "default, fast, particles and particles-euclidean"
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Where a target is. While `lost`, `box` is the best guess. `confidence` lies in 0..1."""
+    """Where a target is.
+
+    Attributes:
+        box: While `lost`, the best guess.
+        confidence: Near the probability that the box is on the target.
+        lost: Whether the target is hidden, gone or in serious doubt.
+        velocity: Of the centre, in pixels for each unit of time.
+        angle: Degrees, clockwise on the screen, that the target has turned since its first box; not wrapped.
+    """
 
     box: Box
     confidence: float
     lost: bool
+    velocity: tuple[float, float] = (0.0, 0.0)
+    angle: float = 0.0
 
 
 def _no_boxes() -> np.ndarray:
@@ -33,11 +48,19 @@ class Inspection:
 
 
 class Tracker(Protocol):
-    def init(self, frame: np.ndarray, box: BoxLike) -> None:
-        """Start afresh on the target in `box`."""
+    """A bad argument is a ValueError, after which the tracker is unchanged."""
 
-    def update(self, frame: np.ndarray, hint: tuple[float, float] | None = None) -> Estimate:
-        """Find the target in the next frame. `hint` is where its centre is expected, in pixels."""
+    def init(self, frame: np.ndarray, box: BoxLike) -> None:
+        """Start afresh on the target in `box`, which is x, y, w, h in pixels counted from 0."""
+
+    def update(self, frame: np.ndarray, hint: tuple[float, float] | None = None, time: float | None = None) -> Estimate:
+        """Find the target in the next frame.
+
+        Args:
+            frame: BGR, BGRA or grey; uint8, uint16 or float. It is never changed.
+            hint: Where the target's centre is expected, in pixels.
+            time: The frame's, in any unit, and never less than the last. With none, a frame is one unit.
+        """
 
     def correct(self, frame: np.ndarray, box: BoxLike) -> None:
         """Take a person's box for the same target, keeping what has been learned."""
@@ -45,13 +68,38 @@ class Tracker(Protocol):
     def inspect(self) -> Inspection:
         """What the last frame's step looked at."""
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write what has been learned to a file that `sketchtrack.load` opens."""
+
 
 class MultiTracker(Protocol):
+    """A bad argument is a ValueError, after which the tracker is unchanged."""
+
+    @property
+    def targets(self) -> list[int]:
+        """The ids of the targets being followed."""
+
     def add(self, frame: np.ndarray, box: BoxLike) -> int:
         """Start a target, before or after `update(frame)`. Ids count from 1 and are never reused."""
 
-    def update(self, frame: np.ndarray) -> dict[int, Estimate]:
-        """Find every target in the next frame."""
+    def update(
+        self,
+        frame: np.ndarray,
+        hints: Mapping[int, tuple[float, float]] | None = None,
+        time: float | None = None,
+        detections: ArrayLike | None = None,
+        detections_time: float | None = None,
+    ) -> dict[int, Estimate]:
+        """Find every target in the next frame.
+
+        Args:
+            frame: BGR, BGRA or grey; uint8, uint16 or float. It is never changed.
+            hints: By id, where a target's centre is expected, in pixels.
+            time: The frame's, in any unit, and never less than the last. With none, a frame is one unit.
+            detections: (n, 5) rows of x, y, w, h and score, which correct targets, start new ones and end those that
+                they started. None says that no detector ran; no rows, that it found nothing.
+            detections_time: The time of the frame that the detector ran on, if that was an earlier one.
+        """
 
     def correct(self, target: int, frame: np.ndarray, box: BoxLike) -> None:
         """Take a person's box for a target, keeping what has been learned."""
@@ -61,3 +109,6 @@ class MultiTracker(Protocol):
 
     def inspect(self) -> dict[int, Inspection]:
         """What the last frame's step looked at, for each target."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write what has been learned of each target to a file that `sketchtrack.load` opens."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchtrack.metric.archive import read_npz
+from sketchtrack.npz import read_npz
 from sketchtrack.metric.inputs import check_two_classes, checked_array, number_labels
 from sketchtrack.sequences.text_table import Table, read_table
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from sketchtrack.compiled import kernel
 from sketchtrack.features import cells as cell_module
 from sketchtrack.features.cells import CELL, OPPONENTS, PALETTE, RAW_CHANNELS, SIGNED, UNSIGNED, CellGrid
-from sketchtrack.features.fourier import Fourier
+from sketchtrack.correlation.fourier import Fourier
 from sketchtrack.features.projection import fit_projection
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat

@@ -1,16 +1,35 @@
-"""The map from a cell's raw features to the LANES channels that the default tracker works in."""
+"""The map from a cell's raw features to the CHANNELS that the engine works in."""
+
+from functools import cache
 
 import numpy as np
 
-from sketchtrack.features.cells import OPPONENTS, PALETTE, RAW_CHANNELS, SIGNED, UNSIGNED
-from sketchtrack.lanes import LANES, lane_array
+from sketchtrack.features.cells import (
+    CHANNELS,
+    OPPONENTS,
+    ORIENTATIONS,
+    PALETTE,
+    RAW_CHANNELS,
+    SIGNED,
+    UNSIGNED,
+    describe_cells,
+)
+from sketchtrack.lanes import lane_array
 
 _HARMONICS = (0, 1, 2, 3, 4, 6)
 _BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _PALETTE_WEIGHT = 0.5, 1.0, 0.5
 
 
+def raw_cells(planes: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The features (windows, rows, columns, RAW_CHANNELS) of windows before any projection."""
+    parts = lane_array(RAW_CHANNELS // CHANNELS, len(planes), rows, columns)
+    for part, axes in zip(parts, np.split(np.eye(RAW_CHANNELS, dtype=np.float32), len(parts), 1), strict=True):
+        describe_cells(planes, np.ascontiguousarray(axes), lane_array(1), part)
+    return np.concatenate(parts, -1)
+
+
 def fit_projection(raw: np.ndarray) -> np.ndarray:
-    """(RAW_CHANNELS, LANES): low harmonics of orientation, then the main colour axes of these raw cells.
+    """(RAW_CHANNELS, CHANNELS): low harmonics of orientation, then the main colour axes of these raw cells.
 
     The harmonics are fixed because a turning target soon shows orientations that its first frame lacked.
     """
@@ -19,18 +38,19 @@ def fit_projection(raw: np.ndarray) -> np.ndarray:
     weights[OPPONENTS], weights[PALETTE] = (_BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _OPPONENT_WEIGHT), _PALETTE_WEIGHT
     _, axes = np.linalg.eigh(np.cov(raw.reshape(-1, RAW_CHANNELS) * weights, rowvar=False))
     projection = lane_array(RAW_CHANNELS)
-    projection[:] = np.c_[harmonics, weights[:, None] * axes[:, ::-1][:, : LANES - harmonics.shape[1]]]
+    projection[:] = np.c_[harmonics, weights[:, None] * axes[:, ::-1][:, : CHANNELS - harmonics.shape[1]]]
     return projection
 
 
+@cache
 def _orientation_harmonics() -> np.ndarray:
-    angles = np.arange(LANES) * 2 * np.pi / LANES
+    angles = np.arange(ORIENTATIONS) * 2 * np.pi / ORIENTATIONS
     axes = []
     for order in _HARMONICS:
         for wave in (np.cos, np.sin) if order else (np.cos,):
             axis = np.zeros(RAW_CHANNELS)
             axis[SIGNED] = wave(order * angles)
             if order % 2 == 0:  # odd harmonics depend on an edge's sign
-                axis[UNSIGNED] = wave(order * angles[: LANES // 2])
+                axis[UNSIGNED] = wave(order * angles[: ORIENTATIONS // 2])
             axes.append(axis / np.linalg.norm(axis))
     return np.array(axes).T

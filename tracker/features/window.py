@@ -4,8 +4,13 @@ import math
 
 import numpy as np
 
-from sketchtrack.compiled import kernel
+from sketchtrack.compiled import frame_kernel
+from sketchtrack.features.scratch import per_thread
 from sketchtrack.frames import Pixels
+from sketchtrack.lanes import eight_bytes, greater, lesser
+
+Layout = tuple[int, int, int, int, int, int]
+_BAND = 1024  # samples taken through each pass at a time, to stay in the cache
 
 
 def sample_window(
@@ -21,130 +26,116 @@ def sample_window(
 
 def sample_windows(pixels: Pixels, regions: np.ndarray, out: np.ndarray) -> None:
     """`sample_window` for each row (centre x, centre y, width, height, angle) of regions, into out[row]."""
-    layout = pixels.origin, pixels.row_step, pixels.column_step, pixels.channel_step, pixels.width, pixels.height
+    layout, columns = pixels[1:7], out.shape[3]
+    flat = out.reshape(len(out), 3, -1)
     if pixels.memory.itemsize == 1:
-        _resample_bytes(pixels.memory, layout, regions, out)
+        _resample_bytes(pixels.memory, layout, regions, *_band(columns), flat)
     else:
-        _resample_deep(pixels.memory, layout, pixels.black, pixels.gain, regions, out)
+        _resample_deep(pixels.memory, layout, pixels.black, pixels.gain, regions, columns, flat)
 
 
-Layout = tuple[int, int, int, int, int, int]
+@per_thread
+def _band(columns: int) -> tuple[np.ndarray, ...]:
+    """For a band of whole rows: each sample's column and row, its place in memory, its fractions, and its bytes."""
+    grid = np.indices((max(_BAND // columns, 1), columns), np.float32).reshape(2, -1)
+    count = grid.shape[1]
+    words = np.empty((2, count), np.uint64)
+    return grid, np.empty(count, np.int64), np.empty((2, count), np.float32), words, words.view(np.uint32)
 
 
-@kernel
-def _locate(
-    layout: Layout, region: np.ndarray, first_row: int, rows: int, ramp: np.ndarray, at: np.ndarray, past: np.ndarray
+@frame_kernel
+def _resample_bytes(
+    memory: np.ndarray,
+    layout: Layout,
+    regions: np.ndarray,
+    grid: np.ndarray,
+    at: np.ndarray,
+    past: np.ndarray,
+    words: np.ndarray,
+    halves: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Fill `at` with each sample's top-left neighbour in memory, and `past` (2, n) with its distance from it.
-
-    `ramp` counts the columns in float32, and steps are cut to 32 bits, because only then does the loop vectorise.
-    """
-    origin, row_step, column_step, _, width, height = layout
-    columns = len(ramp)
-    cos, sin = math.cos(region[4]), math.sin(region[4])
-    step_x, step_y = region[2] / columns, region[3] / rows
-    across_x, across_y = np.float32(cos * step_x), np.float32(sin * step_x)
-    zero, last_x, last_y = np.float32(0), np.float32(width - 1), np.float32(height - 1)
-    last_left, last_top = np.float32(max(width - 2, 0)), np.float32(max(height - 2, 0))
-    for row in range(min(len(at) // columns, rows - first_row)):
-        u, v = -step_x * (columns - 1) / 2, step_y * (first_row + row - (rows - 1) / 2)
-        start_x = np.float32(region[0] - 0.5 + u * cos - v * sin)
-        start_y = np.float32(region[1] - 0.5 + u * sin + v * cos)
-        for column in range(columns):
-            x, y = start_x + ramp[column] * across_x, start_y + ramp[column] * across_y
-            x, y = x if x > zero else zero, y if y > zero else zero
-            x, y = x if x < last_x else last_x, y if y < last_y else last_y
-            left, top = np.int32(x if x < last_left else last_left), np.int32(y if y < last_top else last_top)
-            sample = np.uint64(row * columns + column)
-            at[sample] = origin + top * np.int32(row_step) + left * np.int32(column_step)
-            past[0, sample], past[1, sample] = x - np.float32(left), y - np.float32(top)
-
-
-@kernel
-def _ramp(columns: int) -> np.ndarray:
-    ramp = np.empty(columns, np.float32)
-    for column in range(columns):
-        ramp[column] = column
-    return ramp
-
-
-@kernel
-def _word(memory: np.ndarray, at: int) -> np.uint32:
-    """Four bytes in a row, lowest first, which compiles to a single load."""
-    i, one = np.uint64(at), np.uint64(1)
-    return np.uint32(memory[i] | memory[i + one] << 8 | memory[i + one + one] << 16 | memory[i + one + one + one] << 24)
-
-
-@kernel
-def _fetch(memory: np.ndarray, layout: Layout, at: np.ndarray, words: np.ndarray) -> None:
-    """Pack the colour of each sample's four neighbours into a word each: the right-hand ones in its upper bytes."""
-    _, row_step, column_step, channel_step, width, height = layout
+    """Three passes a band: locate, fetch and blend. Only the fetch is scalar, and it takes two pixels a load."""
+    origin, row_step, column_step, channel_step, width, height = layout
+    columns, samples, band = int(grid[1, len(at) - 1]) + 1, out.shape[2], len(at)
+    rows = samples // columns
     right, below = column_step if width > 1 else 0, row_step if height > 1 else 0
-    if channel_step == 1 and right >= 3:
-        for i in range(len(at)):
-            start = at[i]
-            words[0, i] = _word(memory, start)
-            words[1, i] = _word(memory, start + right - 1)
-            words[2, i] = _word(memory, start + below)
-            words[3, i] = _word(memory, start + below + right - 1)
-        return
-    for corner in range(4):
-        for i in range(len(at)):
-            blue = at[i] + corner % 2 * right + corner // 2 * below
-            green, red = np.uint64(blue + channel_step), np.uint64(blue + 2 * channel_step)
-            words[corner, i] = (memory[np.uint64(blue)] | memory[green] << 8 | memory[red] << 16) << corner % 2 * 8
-
-
-@kernel
-def _mix(a: int, b: int, c: int, d: int, shift: int, x: float, y: float) -> float:
-    """The bilinear blend of one colour of four words."""
-    top, bottom = np.float32(np.int32(a >> shift & 255)), np.float32(np.int32(c >> shift & 255))
-    top += (np.float32(np.int32(b >> shift + 8 & 255)) - top) * x
-    bottom += (np.float32(np.int32(d >> shift + 8 & 255)) - bottom) * x
-    return top + (bottom - top) * y  # type: ignore[return-value]
-
-
-@kernel
-def _blend(
-    words: np.ndarray, past: np.ndarray, count: int, blue: np.ndarray, green: np.ndarray, red: np.ndarray
-) -> None:
-    for i in range(count):
-        a, b, c, d, x, y = words[0, i], words[1, i], words[2, i], words[3, i], past[0, i], past[1, i]
-        blue[i], green[i], red[i] = _mix(a, b, c, d, 0, x, y), _mix(a, b, c, d, 8, x, y), _mix(a, b, c, d, 16, x, y)
-
-
-@kernel
-def _resample_bytes(memory: np.ndarray, layout: Layout, regions: np.ndarray, out: np.ndarray) -> None:
-    """A band of rows at a time, to stay in the cache. Of the three passes only the fetch is scalar."""
-    rows, columns = out.shape[2:]
-    band, ramp = max(1, 700 // columns), _ramp(columns)
-    at, past = np.empty(band * columns, np.int64), np.empty((2, band * columns), np.float32)
-    words = np.empty((4, band * columns), np.uint32)
+    packed = channel_step == 1 and right == 3 and below > 2
+    last_x, last_y = np.float32(width - 1), np.float32(height - 1)
+    last_left, last_top = np.float32(greater(width - 2, 0)), np.float32(greater(height - 2, 0))
     for window in range(len(regions)):
-        planes = out[window].reshape(3, rows * columns)
-        for first_row in range(0, rows, band):
-            start, count = first_row * columns, min(band, rows - first_row) * columns
-            _locate(layout, regions[window], first_row, rows, ramp, at, past)
-            _fetch(memory, layout, at[:count], words)
-            _blend(words, past, count, planes[0, start:], planes[1, start:], planes[2, start:])
+        cos, sin = math.cos(regions[window, 4]), math.sin(regions[window, 4])
+        step_x, step_y = regions[window, 2] / columns, regions[window, 3] / rows
+        across_x, across_y = np.float32(cos * step_x), np.float32(sin * step_x)
+        down_x, down_y = np.float32(-sin * step_y), np.float32(cos * step_y)
+        for start in range(0, samples, band):
+            count = lesser(band, samples - start)
+            u, v = -step_x * (columns - 1) / 2, step_y * (start // columns - (rows - 1) / 2)
+            start_x = np.float32(regions[window, 0] - 0.5 + u * cos - v * sin)
+            start_y = np.float32(regions[window, 1] - 0.5 + u * sin + v * cos)
+            for i in range(count):
+                x = lesser(greater(start_x + grid[1, i] * across_x + grid[0, i] * down_x, 0), last_x)
+                y = lesser(greater(start_y + grid[1, i] * across_y + grid[0, i] * down_y, 0), last_y)
+                left, top = np.int32(lesser(x, last_left)), np.int32(lesser(y, last_top))
+                at[i] = origin + np.int64(top) * np.int32(row_step) + np.int64(left) * np.int32(column_step)
+                past[0, i], past[1, i] = x - np.float32(left), y - np.float32(top)
+            if packed:
+                for i in range(count):  # the lower load starts early, so as not to run off the frame's end
+                    words[0, i] = eight_bytes(memory, at[i])
+                    words[1, i] = eight_bytes(memory, at[i] + below - 2) >> np.uint64(16)
+            else:
+                for i in range(2 * count):
+                    corner, word = at[i >> 1] + (i & 1) * below, 0
+                    for byte in range(6):
+                        word |= int(memory[np.uint64(corner + byte // 3 * right + byte % 3 * channel_step)]) << 8 * byte
+                    words[i & 1, i >> 1] = word
+            for i in range(count):
+                a, b, c, d = halves[0, 2 * i], halves[0, 2 * i + 1], halves[1, 2 * i], halves[1, 2 * i + 1]
+                x, y, j = past[0, i], past[1, i], np.uint64(start) + np.uint64(i)
+                d_share = x * y
+                b_share, c_share = x - d_share, y - d_share
+                a_share = np.float32(1) - x - c_share
+                out[window, 0, j] = (
+                    np.float32(np.int32(a & 255)) * a_share
+                    + np.float32(np.int32(a >> 24)) * b_share
+                    + np.float32(np.int32(c & 255)) * c_share
+                    + np.float32(np.int32(c >> 24)) * d_share
+                )
+                out[window, 1, j] = (
+                    np.float32(np.int32(a >> 8 & 255)) * a_share
+                    + np.float32(np.int32(b & 255)) * b_share
+                    + np.float32(np.int32(c >> 8 & 255)) * c_share
+                    + np.float32(np.int32(d & 255)) * d_share
+                )
+                out[window, 2, j] = (
+                    np.float32(np.int32(a >> 16 & 255)) * a_share
+                    + np.float32(np.int32(b >> 8 & 255)) * b_share
+                    + np.float32(np.int32(c >> 16 & 255)) * c_share
+                    + np.float32(np.int32(d >> 8 & 255)) * d_share
+                )
 
 
-@kernel
+@frame_kernel
 def _resample_deep(
-    memory: np.ndarray, layout: Layout, black: float, gain: float, regions: np.ndarray, out: np.ndarray
+    memory: np.ndarray, layout: Layout, black: float, gain: float, regions: np.ndarray, columns: int, out: np.ndarray
 ) -> None:
-    _, row_step, column_step, channel_step, width, height = layout
+    origin, row_step, column_step, channel_step, width, height = layout
     right, below = column_step if width > 1 else 0, row_step if height > 1 else 0
-    rows, columns = out.shape[2:]
-    ramp, at, past = _ramp(columns), np.empty(columns, np.int64), np.empty((2, columns), np.float32)
+    rows = out.shape[2] // columns
     for window in range(len(regions)):
+        cos, sin = math.cos(regions[window, 4]), math.sin(regions[window, 4])
         for row in range(rows):
-            _locate(layout, regions[window], row, rows, ramp, at, past)
+            v = regions[window, 3] / rows * (row - (rows - 1) / 2)
             for column in range(columns):
-                x, y = np.float64(past[0, column]), np.float64(past[1, column])
+                u = regions[window, 2] / columns * (column - (columns - 1) / 2)
+                x = lesser(greater(regions[window, 0] - 0.5 + u * cos - v * sin, 0.0), width - 1.0)
+                y = lesser(greater(regions[window, 1] - 0.5 + u * sin + v * cos, 0.0), height - 1.0)
+                left, top = lesser(int(x), greater(width - 2, 0)), lesser(int(y), greater(height - 2, 0))
+                x, y, level = x - left, y - top, 0.0
                 for channel in range(3):
-                    corner = at[column] + channel * channel_step
-                    upper = memory[corner] * (1 - x) + memory[corner + right] * x
-                    lower = memory[corner + below] * (1 - x) + memory[corner + below + right] * x
-                    level = (upper * (1 - y) + lower * y - black) * gain
-                    out[window, channel, row, column] = min(level, 255.0) if level > 0 else 0.0
+                    if channel_step or not channel:
+                        corner = origin + top * row_step + left * column_step + channel * channel_step
+                        upper = memory[corner] * (1 - x) + memory[corner + right] * x
+                        lower = memory[corner + below] * (1 - x) + memory[corner + below + right] * x
+                        level = lesser(greater((upper * (1 - y) + lower * y - black) * gain, 0.0), 255.0)
+                    out[window, channel, row * columns + column] = level

@@ -1,7 +1,7 @@
 """The tracker of the BiGL paper's section 5.2: grey patches, one metric for all targets, a filter for each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.metric.flipflop import Bilinear, flip_flop
 from sketchtrack.metric.glocal import glocal
-from sketchtrack.multi.pairs import Recent
-from sketchtrack.multi.particles import normalised, resample
+from sketchtrack.motion import Motion, MotionSettings, Point
 from sketchtrack.options import check_choice, check_integer, check_number
+from sketchtrack.particles.pairs import Recent
+from sketchtrack.particles.resampling import normalised, resample
 from sketchtrack.protocols import Estimate, Inspection
 from sketchtrack.track_manager import TrackManager
 
@@ -61,7 +62,7 @@ class _Filter:
         self.place(pixels, box)
 
     def place(self, pixels: Pixels, box: Box) -> None:
-        self.box = box
+        self.box, self.motion = box, Motion(box.centre, MotionSettings())  # only reported; the paper has no velocity
         self.centres = np.tile(box.centre, (self.count, 1))
         self.template = self.matrix_at(pixels, *box.centre)
         self.views.add(self.template)
@@ -99,11 +100,17 @@ class BiglTracker(TrackManager[_Filter]):
     def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> _Filter:
         return _Filter(pixels, box, self._settings.particles)
 
-    def _correct(self, state: _Filter, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
-        state.place(pixels, box)
+    def _correct(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
+        self._targets[target].place(pixels, box)
 
-    def _step(self, frame: np.ndarray, pixels: Pixels) -> dict[int, Estimate]:
-        estimates = {target: self._follow(state, pixels) for target, state in self._targets.items()}
+    def _step(self, frame: np.ndarray, pixels: Pixels, hints: dict[int, Point]) -> dict[int, Estimate]:
+        estimates = {}
+        for target, state in self._targets.items():
+            if target in hints:
+                state.centres += hints[target] - state.centres.mean(0)
+            found = self._follow(state, pixels)
+            state.motion.observe(found.box.centre, self._clock.interval, math.sqrt(found.box.w * found.box.h))
+            estimates[target] = replace(found, velocity=state.motion.velocity)
         self._frames += 1
         if self._settings.metric != "euclidean" and self._frames % self._settings.period == 0:
             self._learn(pixels, [self._targets[target] for target, found in estimates.items() if not found.lost])

@@ -5,11 +5,12 @@ docs/paper-trackers.md lists the choices that the paper leaves open.
 
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from sketchtrack.box import Box, BoxLike, checked_box, finite_numbers
+from sketchtrack.box import Box, BoxLike, checked_box
 from sketchtrack.features.patches import PatchWindow, patch_image
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.metric.online.centres import CENTRES
@@ -17,8 +18,9 @@ from sketchtrack.metric.online.learners import LEARNERS, Euclidean, create_learn
 from sketchtrack.metric.online.sketch import check_sketch_length
 from sketchtrack.metric.online.sketch_metric import SketchMetric
 from sketchtrack.metric.pairs import learn_from_pairs
+from sketchtrack.motion import Clock, Motion, MotionSettings, Point, checked_hint
 from sketchtrack.options import check_choice, check_integer, check_number
-from sketchtrack.protocols import Estimate, Inspection
+from sketchtrack.protocols import ENGINE_NAMES, Estimate, Inspection
 
 
 def ring(inner: float, outer: float, step: int = 1) -> np.ndarray:
@@ -76,7 +78,7 @@ class SmlTracker:
         frame_format = FrameFormat.of(frame)
         box = checked_box(box, frame_format.width, frame_format.height)
         settings = self.settings
-        self._format = frame_format
+        self._format, self._clock = frame_format, Clock().started()
         self._random = np.random.default_rng(self._seed)
         window = self._move_to(frame_format.read(frame), box)
         self._first_view = self._given_view
@@ -85,11 +87,10 @@ class SmlTracker:
         self._metric = SketchMetric(learner, settings.sketch_length, settings.centres, settings.forgetting, self._seed)
         self._learn(patches, classes)
 
-    def update(self, frame: np.ndarray, hint: tuple[float, float] | None = None) -> Estimate:
+    def update(self, frame: np.ndarray, hint: Point | None = None, time: float | None = None) -> Estimate:
         pixels = self._read(frame)
-        expected = self._centre if hint is None else finite_numbers(hint, 2)
-        if expected is None:
-            raise ValueError(f"a hint is two finite numbers x, y, not {hint!r}")
+        expected = self._centre if hint is None else checked_hint(hint)
+        self._clock = self._clock.at(time)
         self._searched = self._within_frame(np.asarray(expected), pixels)
         window = PatchWindow(pixels, self._searched, self._size, _REACH)
 
@@ -100,7 +101,12 @@ class SmlTracker:
 
         # The centres and the metric drift with the box, so only views that a person gave can tell that it has drifted.
         confidence = min(max(float(patch @ self._first_view), float(patch @ self._given_view), 0.0), 1.0)
-        return Estimate(Box.around(self._centre[0], self._centre[1], *self._size), confidence, confidence < _LOST_BELOW)
+        box = Box.around(self._centre[0], self._centre[1], *self._size)
+        self._motion.observe(box.centre, self._clock.interval, box.w)  # only reported; the paper has no velocity
+        return Estimate(box, confidence, confidence < _LOST_BELOW, self._motion.velocity)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        raise ValueError(f"only {ENGINE_NAMES} can be saved")
 
     def correct(self, frame: np.ndarray, box: BoxLike) -> None:
         pixels = self._read(frame)
@@ -125,7 +131,7 @@ class SmlTracker:
 
     def _move_to(self, pixels: Pixels, box: Box) -> PatchWindow:
         self._centre = self._searched = np.array(box.centre)
-        self._size = (box.w, box.h)
+        self._size, self._motion = (box.w, box.h), Motion(box.centre, MotionSettings())
         window = PatchWindow(pixels, self._centre, self._size, _REACH)
         self._given_view = window.describe(_NO_SHIFT[None], self.settings.cells)[0]
         return window

@@ -1,0 +1,1 @@
+"""Locating a target with a correlation filter, and fitting its size and turn."""

@@ -1,0 +1,1 @@
+"""A detector's boxes, which start, correct and end targets."""

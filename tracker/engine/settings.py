@@ -1,0 +1,133 @@
+"""The engine's options, and under them each component's tuned numbers."""
+
+from dataclasses import dataclass, field
+
+from sketchtrack.correlation.filter import FilterSettings
+from sketchtrack.correlation.region import RegionSettings
+from sketchtrack.correlation.shape import ShapeSettings
+from sketchtrack.detections.association import DetectionSettings
+from sketchtrack.engine.confidence import ConfidenceSettings
+from sketchtrack.engine.identity import IdentitySettings
+from sketchtrack.engine.silhouette import SilhouetteSettings
+from sketchtrack.limits import MAX_PARTICLES
+from sketchtrack.metric.online.centres import CENTRES
+from sketchtrack.metric.online.sketch import check_sketch_length
+from sketchtrack.motion import MotionSettings
+from sketchtrack.options import check_choice, check_integer
+from sketchtrack.particles.filter import ParticleSettings
+from sketchtrack.particles.pairs import PAIRS
+from sketchtrack.scene.occlusion import OcclusionSettings
+from sketchtrack.scene.scene import SceneSettings
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    rate: float = 0.03  # the share of the short-term model that each frame replaces
+    colour_factor: float = 1.5  # colour learns this much faster than the filter
+    gone_slowdown: int = 4  # learning never stops, or a target that changes fast would be dropped for good
+    trusted_rate: float = 0.02  # of the long-term model, a lesson
+    correction_rate: float = 0.5  # for a person's box, or a change of light
+    usual_rate: float = 0.05  # of the target's usual score
+    second_score: float = 0.7  # as a share of the first frame's, to which the filter was fitted
+    least_usual_score: float = 0.05
+    candidates: int = 5
+    colour_share: float = 0.26  # in the dense score
+    likely_move: float = 1.3  # the prior's deviation for a lone target, in target sizes
+    avoided: float = 0.6  # a search skips candidates so near another target, in that one's sizes
+    near: float = 0.2  # the deviation, in target sizes, of a look at a place that is already known
+    narrow: float = 0.8  # the steadiness at which a narrow region is enough
+    coast: int = 1
+    camera: int = 1
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    found: float = 0.0  # the log-odds that a find must reach
+    lead: float = 2.0  # and by which it must beat the present box
+    distance_cost: float = 1.8  # for each factor of e past where the target could have got to
+    slack: float = 0.5  # that reach, in target sizes
+    acceleration: float = 0.02  # and its growth; a slow start keeps neighbours from taking the box
+    burst_frames: int = 5
+    revisit_every: int = 8  # looks
+    lead_every: int = 3
+    leads: int = 3
+    scales: tuple[float, ...] = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
+    turns: tuple[float, ...] = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)  # on each revisit
+    patrol_every: int = 12  # frames
+    rival_share: float = (
+        0.7  # a look-alike raises the bar to this share of the way from the target's log-odds to its own
+    )
+    rival_floor: float = -3.0
+    rival_fade: float = 0.05
+    rival_gap: float = 1.0
+
+
+@dataclass(frozen=True)
+class SavedSettings:
+    """Of the search for a target from a file."""
+
+    looks: int = 8  # a frame
+    scales: tuple[float, ...] = (
+        1.0,
+        0.75,
+        1.33,
+        1.0,
+        0.55,
+        1.8,
+    )  # of each sweep, beside the change of the frame's size
+    promising: float = -2.0  # the log-odds at which a place is worth fitting
+    fitting_steps: int = 4
+    found: float = 2.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    learner: str = "lego"
+    centres: str = "sketched"
+    sketch_length: int = 16
+    long_term: bool = True  # keep a memory of trusted views, and search with it
+    turn: bool = True  # follow in-plane rotation
+    window_cells: int = 40  # the side of a wide search region, of which the target spans about 2/9
+    learn_every: int = 2  # frames
+    reshape_every: int = 1
+    burst_looks: int = 6  # the most regions searched in one frame
+    particles: int = 128
+    metric: str = "bigl"  # of the particles' likelihood; or "euclidean"
+    pairs: str = "near"  # what that metric learns to tell the target from: one of PAIRS
+    always_particles: bool = False  # or only where the dense score cannot be trusted
+
+    region: RegionSettings = field(default_factory=RegionSettings)
+    filter: FilterSettings = field(default_factory=FilterSettings)
+    shape: ShapeSettings = field(default_factory=ShapeSettings)
+    silhouette: SilhouetteSettings = field(default_factory=SilhouetteSettings)
+    identity: IdentitySettings = field(default_factory=IdentitySettings)
+    learning: LearningSettings = field(default_factory=LearningSettings)
+    confidence: ConfidenceSettings = field(default_factory=ConfidenceSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    motion: MotionSettings = field(default_factory=MotionSettings)
+    scene: SceneSettings = field(default_factory=SceneSettings)
+    occlusion: OcclusionSettings = field(default_factory=OcclusionSettings)
+    sampling: ParticleSettings = field(default_factory=ParticleSettings)
+    saved: SavedSettings = field(default_factory=SavedSettings)
+    detection: DetectionSettings = field(default_factory=DetectionSettings)
+
+    def __post_init__(self) -> None:
+        check_choice("learner", self.learner, ("lego", "pola", "euclidean"))
+        check_choice("centres", self.centres, CENTRES)
+        check_sketch_length(self.sketch_length)
+        for name in ("long_term", "turn", "always_particles"):
+            check_choice(name, getattr(self, name), (True, False))
+        check_integer("window_cells", self.window_cells, 24, 64)
+        check_choice("window_cells", self.window_cells, range(24, 65, 2))
+        check_integer("learn_every", self.learn_every, 1, 10)
+        check_integer("reshape_every", self.reshape_every, 1, 10)
+        check_integer("burst_looks", self.burst_looks, 2, 100)
+        check_integer("particles", self.particles, 1, MAX_PARTICLES)
+        check_choice("metric", self.metric, ("bigl", "euclidean"))
+        check_choice("pairs", self.pairs, PAIRS)
+
+
+DEFAULT = Settings()
+FAST = Settings(window_cells=28, learn_every=4, reshape_every=2, burst_looks=4)
+PARTICLES = Settings(always_particles=True)
+EUCLIDEAN_PARTICLES = Settings(always_particles=True, metric="euclidean")

@@ -1,1 +1,0 @@
-"""Trackers for several targets at once."""

@@ -1,0 +1,1 @@
+"""Tracking with the future known: spans between keyframes, filled from both ends."""

@@ -1,0 +1,100 @@
+"""Filling spans, on all cores."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sketchtrack.engine.engine import Engine
+from sketchtrack.frames import FrameFormat
+from sketchtrack.limits import MAX_THREADS
+from sketchtrack.offline.fusion import estimates_of, fuse
+from sketchtrack.offline.passes import EnginePass, Known, PlainPass, View, frames_of, run_pass, view_of
+from sketchtrack.offline.reading import FrameReader, Frames
+from sketchtrack.offline.spans import Keyframes, Span, overlapping_groups
+from sketchtrack.options import check_integer
+from sketchtrack.presets import create_multi
+from sketchtrack.protocols import Estimate
+
+Progress = Callable[[int, int], None]
+_STUDIED = 8  # keyframes, nearest first; the sketches would have forgotten any more
+_VIEWS_KEPT = 256
+_PROGRESS_SECONDS = 0.05
+
+
+def fill_spans(
+    frames: Frames,
+    keyframes: Keyframes,
+    spans: list[Span],
+    *,
+    known: Known | None = None,
+    tracker: str = "default",
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Iterator[tuple[Span, dict[int, Estimate]]]:
+    """Yield each span, in order of time, with an estimate for each frame between its ends.
+
+    `known(frame)` gives the settled boxes of targets by id, which those being filled keep clear of.
+    `progress(done, total)` is called on the caller's thread, and may raise to stop the work.
+    The other arguments are those of `annotate`.
+    """
+    model, threads = (
+        create_multi(tracker, seed, **options),
+        min(os.cpu_count() or 1, MAX_THREADS) if threads is None else threads,
+    )
+    check_integer("threads", threads, 1, MAX_THREADS)
+    if not spans:
+        return
+    reader, stopped = FrameReader(frames), threading.Event()
+    frame_format = FrameFormat.of(reader.at(min(min(boxes) for boxes in keyframes.values() if boxes)))
+
+    @lru_cache(_VIEWS_KEPT)
+    def view(target: int, number: int) -> View:
+        box = keyframes[target][number]
+        assert box is not None
+        return view_of(frame_format.read(reader.at(number)), box)
+
+    def views(span: Span) -> list[View]:
+        numbers = [number for number, box in keyframes.get(span.target, {}).items() if box is not None]
+        numbers.sort(key=lambda number: (abs(2 * number - span.start - span.stop), number))
+        return [view(span.target, number) for number in reversed(numbers[:_STUDIED])]
+
+    def run(index: int) -> dict[Span, np.ndarray]:
+        def advance() -> None:
+            done[index] += 1
+            if stopped.is_set():
+                raise CancelledError
+
+        if isinstance(model, Engine):
+            return run_pass(EnginePass(model.settings, seed, frame_format, views), reader, *jobs[index], known, advance)
+        return run_pass(PlainPass(create_multi(tracker, seed, **options)), reader, *jobs[index], known, advance)
+
+    jobs: list[tuple[list[Span], bool]] = []
+    for group in overlapping_groups(spans):
+        jobs += [(group, False), ([span for span in group if span.last is not None], True)]
+    done, total = [0] * len(jobs), sum(len(frames_of(*job)) for job in jobs if job[0])
+
+    def result(future: Future[dict[Span, np.ndarray]]) -> dict[Span, np.ndarray]:
+        while progress and wait([future], _PROGRESS_SECONDS).not_done:
+            progress(sum(done), total)
+        return future.result()
+
+    pool = ThreadPoolExecutor(threads, "sketchtrack")
+    try:
+        futures = deque(pool.submit(run, index) if job[0] else pool.submit(dict) for index, job in enumerate(jobs))
+        while futures:
+            forward, backward = result(futures.popleft()), result(futures.popleft())
+            for span, rows in forward.items():
+                yield span, estimates_of(fuse(rows, backward[span]) if span.last else rows, span.start, span.stop)
+            if progress:
+                progress(sum(done), total)
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)

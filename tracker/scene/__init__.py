@@ -1,0 +1,1 @@
+"""What all targets share: the light, the camera, and who covers whom."""

@@ -1,1 +1,0 @@
-"""Trackers for one target."""
