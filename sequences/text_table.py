@@ -12,6 +12,7 @@ Every fault is a ValueError that names the file, the line and the cause.
 import codecs
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,7 +98,8 @@ class Table:
         return numbers
 
     def texts(self, column: int) -> list[str]:
-        return [self._full(row)[column] for row in self.rows]
+        """One column's cells. An accent is one character, whether or not it was typed as two."""
+        return [unicodedata.normalize("NFC", self._full(row)[column]) for row in self.rows]
 
     def whole(self, row: Row, name: str, value: float) -> int:
         """A value of this row as a frame number or an id."""

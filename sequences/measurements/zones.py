@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from sketchtrack.box import finite_numbers
 from sketchtrack.sequences.measurements.kinematics import Kinematics
+from sketchtrack.sequences.number_text import is_number
 from sketchtrack.sequences.text_table import read_table, read_text
 
 MAX_ZONES = 1000
@@ -88,7 +89,8 @@ def read_zones(path: str | Path) -> list[Zone]:
     """
     path = Path(path)
     text = read_text(path)
-    outlines = _from_json(path, text) if re.match(r"\s*[{\[]", text) else _from_table(path)
+    is_json = path.suffix.lower() == ".json" or re.match(r"\s*[{\[]", text)
+    outlines = _from_json(path, text) if is_json else _from_table(path)
     try:
         check_names([name for name, _ in outlines])
         if not outlines:
@@ -132,6 +134,8 @@ def _from_table(path: Path) -> list[tuple[Any, Any]]:
     table = read_table(path)
     if not table.rows:
         return []
+    if table.header and any(map(is_number, table.header)):  # a first corner with too few numbers to pass for data
+        raise ValueError(f"{path}: a corner needs a zone, an x and a y, not {','.join(table.header):.80}")
     is_bare = table.header is None and table.width == 3
     name_column, *columns = (0, 1, 2) if is_bare else (table.column(*_NAME_KEYS), table.column("x"), table.column("y"))
     outlines: dict[str, list[list[float]]] = {}

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -112,7 +113,8 @@ def _rows_for(table: Table, source: str) -> Table:
 
 def _names(cell: str, source: str) -> bool:
     """Whether a cell gives the end of the source's path, with or without its suffix, and with either slash."""
-    given, path = PureWindowsPath(cell.casefold()).parts, PureWindowsPath(source.casefold())
+    given = PureWindowsPath(cell.casefold()).parts
+    path = PureWindowsPath(unicodedata.normalize("NFC", source).casefold())
     return bool(given) and given in (path.parts[-len(given) :], (*path.parent.parts, path.stem)[-len(given) :])
 
 

@@ -188,6 +188,11 @@ def test_labels_are_read_and_a_column_that_is_passed_over_is_named(path):
     assert [start.label for start in starts] == ["dog, brown", None, "dog, brown"]
 
 
+def test_an_accent_is_the_same_as_one_character_or_two(path):
+    path.write_text("frame,id,x,y,w,h,label,source\n0,1,1,2,30,40,\xe9,\xe9\n5,1,1,2,30,40,e\u0301,e\u0301\n", "utf-8")
+    assert [start.label for start in read_starts(path, "e\u0301.mp4", SIZE)] == ["\xe9"] * 2
+
+
 def test_tracks_are_arrays_and_rows_alike(path):
     tracks = read_tracks(str(path))
     np.testing.assert_array_equal(tracks.box[tracks.id == 1], [ROWS[0].box, ROWS[2].box])

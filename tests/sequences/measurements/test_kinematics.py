@@ -195,6 +195,7 @@ def test_zone_files(tmp_path, text):
         ('{"a": 3}', "list of points"),
         ('{"a": ', "JSON"),
         ("zone,x,y\na,0,0\na,1,\n", "line 3"),
+        ("zone,x,y\na,,0\na,1,5\na,5,1\n", "needs a zone, an x and a y, not a,,0"),
         ("", "no zones"),
     ],
 )
