@@ -1,13 +1,37 @@
 import re
+import sys
 
-from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
+import pytest
+
+from sketchtrack.eval.benchmarks import whole_commands
 
 
-def test_each_case_runs_and_is_measured(run, monkeypatch):
-    monkeypatch.setattr(benchmark_limits, "_USUAL_SIZE", (320, 180))
-    monkeypatch.setattr(benchmark_limits, "_LARGE_SIZE", (640, 360))
-    printed = run("benchmark", "limits", "--frames", 20, "--rows", 30)
-    rows = re.findall(r"^ (track \S+|export) +(\d+) .* (\d+) *$", printed, re.MULTILINE)
-    cases = ["track 320x180 20", "track 320x180 200", "track 640x360 2", "export 30", "export 300"]
-    assert [f"{name} {count}" for name, count, _ in rows] == cases
-    assert all(int(megabytes) > 20 for *_, megabytes in rows)
+@pytest.fixture(autouse=True)
+def _small_frames(monkeypatch):
+    monkeypatch.setattr(whole_commands, "USUAL_SIZE", (320, 180))
+    monkeypatch.setattr(whole_commands, "LARGE_SIZE", (640, 360))
+
+
+def test_each_case_is_made_and_one_of_each_command_is_measured(run, monkeypatch):
+    cases, made = whole_commands._cases, []
+
+    def first_of_each(*given):
+        for case in cases(*given):
+            made.append(f"{case[0]} {case[1]}")
+            yield from [case] * (case[1] in (20, 30))
+
+    monkeypatch.setattr(whole_commands, "_cases", first_of_each)
+    printed = run("benchmark", "limits", "--frames", 20, "--rows", 30, "--peer", sys.executable)
+    videos = ["track 320x180 20", "track 320x180 200", "track 640x360 2"]
+    assert made == [*videos, "export 30", "plot 30", "export 300", "plot 300"]
+    rows = re.findall(r"^ (track|export|plot)\b.*? [23]0 +\S+ +\S+ +(\d+) *\S* *(\S*) *$", printed, re.MULTILINE)
+    assert [name for name, megabytes, _ in rows if int(megabytes) > 20] == ["track", "export", "plot"]
+    assert [float(memory_share) for *_, memory_share in rows[1:]] == pytest.approx([1, 1], abs=0.2)
+
+
+def test_track_and_both_readers_are_timed_on_the_same_clip(run):
+    printed = run("benchmark", "decoding", "--frames", 30, "--repeats", 1)
+    rows = re.findall(r"^ ([a-zA-Z ,]+?) +\S+ +\S+ +(\d+) +(\S+) *$", printed, re.MULTILINE)
+    assert "30 frames" in printed
+    assert [name for name, *_ in rows] == ["decoding alone", "decoding alone, in OpenCV", "track"]
+    assert rows[2][2] == "1.00" and all(int(megabytes) > 10 for _, megabytes, _ in rows)
