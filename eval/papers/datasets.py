@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchtrack.npz import read_npz
 from sketchtrack.metric.inputs import check_two_classes, checked_array, number_labels
+from sketchtrack.npz import read_npz
 from sketchtrack.sequences.text_table import Table, read_table
 
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -108,8 +108,8 @@ def pair_errors(dataset: Dataset, train_samples: int, seed: int, tick: Tick) -> 
     return {method: np.array(found) for method, found in errors.items()}
 
 
-def wide_run(samples: int, dims: int, class_count: int, seed: int) -> Iterator[tuple[str, float, float]]:
-    """Each method's error and CPU seconds on made-up data of the shape of the paper's ImageNet features.
+def wide_data(samples: int, dims: int, class_count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Made-up rows of the shape of the paper's ImageNet features, and their classes.
 
     The rows are non-negative, and differ by class in a way that a few strong directions of noise hide.
     """
@@ -117,7 +117,12 @@ def wide_run(samples: int, dims: int, class_count: int, seed: int) -> Iterator[t
     classes = np.arange(samples) % class_count
     nuisance = random.normal(size=(samples, 8)) @ random.normal(0, 0.5, (8, dims))
     rows = random.normal(0, 0.2, (class_count, dims))[classes] + nuisance + random.normal(1, 0.5, (samples, dims))
-    rows = unit_length(rows.clip(0)).astype(np.float32)
+    return unit_length(rows.clip(0)).astype(np.float32), classes
+
+
+def wide_run(samples: int, dims: int, class_count: int, seed: int) -> Iterator[tuple[str, float, float]]:
+    """Each method's error and CPU seconds on one fold of `wide_data`."""
+    rows, classes = wide_data(samples, dims, class_count, seed)
     test, train = np.split(np.arange(samples), [samples // FOLDS])
     for method in SML_METHODS:
         start = time.process_time()

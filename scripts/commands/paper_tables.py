@@ -91,7 +91,7 @@ def sml_digits(
 
 @app.command("sml-wide")
 def sml_wide(
-    samples: Annotated[int, typer.Option(min=100, max=100_000)] = 1000,
+    samples: Annotated[int, typer.Option(min=100, max=100_000, help="By default about the paper's number.")] = 12_600,
     dims: Annotated[int, typer.Option(min=1, max=4096)] = 1000,
     classes: Annotated[int, typer.Option(min=2, max=20)] = 10,
     seed: Seed = 0,

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sketchtrack.metric.data_frames import check_feature_names
 from sketchtrack.metric.estimator import Estimator
 from sketchtrack.metric.flipflop import Bilinear, flip_flop
 from sketchtrack.metric.glocal import glocal
@@ -71,7 +72,7 @@ class BiGL(Estimator):
         classes, labels = number_labels(y, len(images), {})
         check_two_classes(labels)
         similar, dissimilar = Partners(classes, np.random.default_rng(self.seed)).both_kinds(self.n_pairs)
-        return self.fit_pairs(images[similar], images[dissimilar] if self.use_dissimilar else None)
+        return self.fit_pairs(images[similar], images[dissimilar] if self.use_dissimilar else None)._named_after(X)
 
     def fit_pairs(self, similar: ArrayLike, dissimilar: ArrayLike | None = None) -> Self:
         """The paper's BiGL(1) from similar pairs (n, 2, H, W), or BiGL(2) given dissimilar ones too."""
@@ -92,11 +93,11 @@ class BiGL(Estimator):
             other = solve(start=np.eye(len(u)))
             if _share_within_pairs(other.u, matrices) < _share_within_pairs(u, matrices) - _TIE:
                 u, v = other
-        return self._adopt(u, v, close.shape[2:])
+        return self._adopt(u, v, close.shape[2:])._named_after(None)
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def _transform(self, X: ArrayLike) -> np.ndarray:
         """Images (n, H, W) as rows (n, local_dims × global_dims), between which Euclidean distance is ρ."""
-        self._check_fitted()
+        check_feature_names(X, self._names, type(self).__name__)
         images = _checked_images(X, self.image_shape_)
         matrices = glocal(images, math.isqrt(len(self.u_)))
         return Bilinear(self.u_, self.v_).transform(matrices).astype(images.dtype, copy=False)

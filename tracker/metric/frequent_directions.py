@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sketchtrack.metric.estimator import Estimator
+from sketchtrack.metric.estimator import Estimator, signed
 from sketchtrack.metric.inputs import checked_rows
 from sketchtrack.metric.online.sketch import Sketch
 from sketchtrack.options import check_integer
@@ -42,7 +42,7 @@ class FrequentDirections(Estimator):
         rows = checked_rows(X)
         self._start(rows.shape[1])
         self._sketch.add(rows)
-        return self
+        return self._named_after(X)
 
     def partial_fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Add rows (n, d) to the stream."""
@@ -59,9 +59,7 @@ class FrequentDirections(Estimator):
 
     def _components(self) -> np.ndarray:
         buffer = self._sketch.buffer
-        directions = np.linalg.svd(buffer, full_matrices=False)[2][: self.n_components or len(buffer) // 2 - 1]
-        largest = np.take_along_axis(directions, np.abs(directions).argmax(1)[:, None], 1)
-        return directions * np.sign(largest)  # a singular vector's own sign is arbitrary
+        return signed(np.linalg.svd(buffer, full_matrices=False)[2][: self.n_components or len(buffer) // 2 - 1])
 
     def _stored(self) -> dict[str, np.ndarray]:
         sketch = self._sketch

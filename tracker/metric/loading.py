@@ -12,11 +12,13 @@ _ESTIMATORS = {kind.__name__: kind for kind in (SML, POLA, LEGO, ITML, TRI, BiGL
 
 
 def load(file: File) -> Estimator:
-    """The estimator that `save` wrote to a path or a binary file. Nothing is unpickled."""
+    """The estimator that `save` wrote to `file`, a path or a binary file. Nothing is unpickled."""
     kind, params, arrays = read_archive(file)
     try:
         estimator = _ESTIMATORS[kind]().set_params(**params)
         estimator._restore(arrays)
+        if "feature_names" in arrays:
+            estimator.feature_names_in_ = arrays["feature_names"].astype(object).reshape(estimator.n_features_in_)
     except KeyError as name:
         raise ValueError(f"{file} is not a saved metric that this release can read: there is no {name}") from None
     except (TypeError, ValueError) as fault:

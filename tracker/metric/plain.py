@@ -19,7 +19,7 @@ class _Plain(StreamingEstimator):
         samples, classes, labels = self._labelled(X, y)
         check_shared_class(classes)
         order = np.random.default_rng(self.seed).permutation(len(samples))  # the first samples set the targets
-        return self._adopt(samples, labels, self._learned(samples[order], classes[order]))
+        return self._adopt(samples, labels, self._learned(samples[order], classes[order]))._named_after(X)
 
     def _learned(self, samples: np.ndarray, classes: np.ndarray) -> PairStream:
         stream = self._started(samples)
@@ -35,7 +35,7 @@ class _Plain(StreamingEstimator):
         tuples = tuples[order]
         stream = self._started(tuples.reshape(-1, tuples.shape[2]))
         stream.learner.learn(tuples[:, :1] - tuples[:, 1:], similar[order])
-        return self._adopt(tuples, {}, stream)
+        return self._adopt(tuples, {}, stream)._named_after(None)
 
 
 class _FromPairs(_Plain):

@@ -31,7 +31,7 @@ class RCA(Estimator):
         check_two_classes(labels)
         sums = np.zeros((len(labels), samples.shape[1]))
         np.add.at(sums, classes, samples)
-        return self._fit(samples - (sums / np.bincount(classes)[:, None])[classes], samples)
+        return self._fit(samples - (sums / np.bincount(classes)[:, None])[classes], samples)._named_after(X)
 
     def fit_pairs(self, similar: ArrayLike, X: ArrayLike | None = None) -> Self:
         """Learn from similar pairs (n, 2, d). Unlabelled samples X, if given, choose the directions to keep."""
@@ -39,7 +39,7 @@ class RCA(Estimator):
         samples = pairs.reshape(-1, pairs.shape[2]) if X is None else checked_rows(X, np.float64)
         if samples.shape[1] != pairs.shape[2]:
             raise ValueError(f"similar has {pairs.shape[2]} features, but X has {samples.shape[1]}")
-        return self._fit((pairs[:, 0] - pairs[:, 1]) / 2, samples)
+        return self._fit((pairs[:, 0] - pairs[:, 1]) / 2, samples)._named_after(X)
 
     def _fit(self, deviations: np.ndarray, samples: np.ndarray) -> Self:
         dims = samples.shape[1]

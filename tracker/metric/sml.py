@@ -17,17 +17,20 @@ class SML(StreamingEstimator):
     """Learns a metric in one pass, drawing each sample to its class's pseudo centre and from the others.
 
     learner: "pola", "lego", "itml" or "tri". Their margins and steps suit samples of about unit length.
+    n_components: how many of the metric's strongest directions `transform` gives; by default all.
     centres: "sketched", "mean" or "random".
     sketch_length: rows in each class's sketch; by default the paper's min(200, d/2), and at least 4.
     forgetting: the share of a centre's memory that each new sample of its class takes away.
     step: η for "lego" and "itml" (1/8), or C for "tri" (0.5).
     shuffle: whether `fit` takes the samples in random order.
+    seed: for that order, and for random centres.
     """
 
     def __init__(
         self,
         learner: str = "pola",
         *,
+        n_components: int | None = None,
         centres: str = "sketched",
         sketch_length: int | None = None,
         forgetting: float = 0.0,
@@ -36,6 +39,7 @@ class SML(StreamingEstimator):
         seed: int | None = 0,
     ) -> None:
         self.learner = learner
+        self.n_components = n_components
         self.centres = centres
         self.sketch_length = sketch_length
         self.forgetting = forgetting
@@ -47,7 +51,7 @@ class SML(StreamingEstimator):
         """Start afresh, and make one pass over samples (n, d) with labels of any kind."""
         samples, classes, labels = self._labelled(X, y)
         order = np.random.default_rng(self.seed).permutation(len(samples)) if self.shuffle else slice(None)
-        return self._adopt(samples, labels, self._learned(samples[order], classes[order]))
+        return self._adopt(samples, labels, self._learned(samples[order], classes[order]))._named_after(X)
 
     def _learned(self, samples: np.ndarray, classes: np.ndarray) -> SketchMetric:
         length = self.sketch_length or paper_sketch_length(samples.shape[1])

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sketchtrack.metric.estimator import Estimator
+from sketchtrack.metric.estimator import Estimator, signed
 from sketchtrack.metric.inputs import check_two_classes, checked_rows, number_labels
 from sketchtrack.metric.online.learners import TARGET_SAMPLES, Learner
 from sketchtrack.options import check_integer, check_number
@@ -25,6 +25,7 @@ class StreamingEstimator(Estimator):
     """
 
     seed: int | None
+    n_components: int | None = None
 
     def partial_fit(self, X: ArrayLike, y: Any, classes: Any = None) -> Self:
         """Go on learning from a batch of any size, in its own order. New labels may turn up at any time.
@@ -36,6 +37,7 @@ class StreamingEstimator(Estimator):
             raise ValueError("a loaded metric cannot go on learning; to resume a stream, pickle the estimator")
         self._check_options()
         samples = self._matching_rows(X, self._dtype) if is_fitted else checked_rows(X)
+        self._check_size(samples.shape[1])
         numbered, labels = number_labels(y, len(samples), self._labels if is_fitted else {})
         stream, held = (self._stream, self._held) if is_fitted else (None, None)
         if stream is not None:
@@ -45,7 +47,8 @@ class StreamingEstimator(Estimator):
             held = np.concatenate((earlier[0], samples)), np.concatenate((earlier[1], numbered))
             if len(held[0]) >= TARGET_SAMPLES:
                 stream, held = self._learned(*held), None
-        return self._adopt(samples, labels, stream, held)
+        self._adopt(samples, labels, stream, held)
+        return self if is_fitted else self._named_after(X)
 
     def _learned(self, samples: np.ndarray, classes: np.ndarray) -> Stream:
         """A new stream that has learned from its first samples."""
@@ -57,9 +60,14 @@ class StreamingEstimator(Estimator):
         if (step := getattr(self, "step", None)) is not None:
             check_number("step", step, 1e-12, 1e12)
 
+    def _check_size(self, features: int) -> None:
+        if self.n_components is not None:
+            check_integer("n_components", self.n_components, 1, features)
+
     def _labelled(self, X: ArrayLike, y: Any) -> tuple[np.ndarray, np.ndarray, dict[Hashable, int]]:
         self._check_options()
         samples = checked_rows(X)
+        self._check_size(samples.shape[1])
         classes, labels = number_labels(y, len(samples), {})
         check_two_classes(labels)
         return samples, classes, labels
@@ -75,20 +83,25 @@ class StreamingEstimator(Estimator):
         self._stream: Stream | None = stream
         self._held: tuple[np.ndarray, np.ndarray] | None = held
         self._labels: dict[Hashable, int] = labels
+        self._kept = self.n_components
         self._dtype: np.dtype = samples.dtype
         self._root: list[np.ndarray] = []  # filled on demand: it costs O(d³), and a batch only O(d²) a sample
         self.n_features_in_ = samples.shape[-1]
         return self
 
     def _components(self) -> np.ndarray:
-        """The symmetric square root of M. Negative eigenvalues, which the triplet rule can leave, count as zero."""
+        """The symmetric square root of M, or with `n_components` its strongest directions, the strongest first.
+
+        Negative eigenvalues, which the triplet rule can leave, count as zero.
+        """
         if not self._root:
             if self._labels:
                 check_two_classes(self._labels)
             stream = self._learned(*self._held) if self._held else self._stream
             assert stream is not None
             values, vectors = np.linalg.eigh(stream.learner.matrix)
-            self._root.append(vectors * np.sqrt(values.clip(0)) @ vectors.T)
+            scaled = vectors * np.sqrt(values.clip(0))
+            self._root.append(scaled @ vectors.T if self._kept is None else signed(scaled.T[::-1][: self._kept]))
         return self._root[0]
 
     def _set_components(self, components: np.ndarray) -> None:

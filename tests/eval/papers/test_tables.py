@@ -122,6 +122,15 @@ def test_the_wide_run_says_that_its_data_are_made_up(capsys):
     assert "ImageNet features are not available" in capsys.readouterr().out
 
 
+def test_wide_data_are_learned_from_enough_samples_and_not_from_as_many_as_features():
+    rows, classes = sml.wide_data(10_500, 300, 10, 0)
+
+    def error(method, samples):
+        return sml.split_error(method, rows, classes, np.arange(samples), np.arange(10_000, 10_500), 0, "sketched")
+
+    assert error("SML-LEGO", 10_000) < 20 < 70 < min(error("SML-LEGO", 300), error("Euclidean", 10_000))
+
+
 @pytest.mark.parametrize("name", LEARNERS)
 def test_the_benchmarks_numpy_loops_learn_the_same_matrix(name):
     assert compare(name, 100, 12, 1).disagreement < 1e-6
