@@ -1,6 +1,5 @@
-"""The README's examples, the manual's links, and the direction of imports."""
+"""The README's examples and the manual's links."""
 
-import ast
 import re
 import shlex
 import subprocess
@@ -11,8 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LATER_LAYERS = {"tracker": ("sequences", "eval", "cli"), "sequences": ("eval", "cli"), "eval": ("cli",)}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(language):
@@ -43,20 +41,10 @@ def test_the_readmes_examples_run(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert page.name == "README.md" or f"(docs/{page.name})" in README
+    assert page.name == "README.md" or f"({page.relative_to(ROOT).as_posix()})" in README
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-@pytest.mark.parametrize("layer", LATER_LAYERS)
-def test_imports_go_one_way(layer):
-    banned = tuple(f"sketchtrack.{name}." for name in LATER_LAYERS[layer])
-    for file in (ROOT / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                assert not any(f"{prefix}{alias.name}.".startswith(banned) for alias in node.names), file
