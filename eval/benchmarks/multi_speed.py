@@ -9,7 +9,7 @@ import numpy as np
 from sketchtrack.eval.report.printout import Printout
 from sketchtrack.eval.running.following import Clock, Outcome, follow_several
 from sketchtrack.eval.running.runs import one_thread
-from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_up
+from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_once
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.synthetic.clips import plain_clip
 
@@ -31,7 +31,7 @@ class Workload:
         self._frames = [first, *clip.frames(1)]
 
     def follow(self, spec: TrackerSpec, targets: int, clock: Clock = time.process_time) -> Outcome:
-        warm_up(spec)
+        warm_once(spec)
         return follow_several(multi_tracker(spec, 0), self._frames, dict(enumerate(self._targets[:targets])), clock)
 
     def ms_per_frame(self, spec: TrackerSpec, targets: int) -> float:

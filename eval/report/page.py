@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sketchtrack.eval.report.columns import entry_of, summary_columns
+from sketchtrack.eval.report.columns import cell_of, summary_columns
 from sketchtrack.eval.report.folder import ReportFolder, plot_kinds
 from sketchtrack.eval.report.plots import colour
 from sketchtrack.eval.report.timelines import LOST_FRAMES, LOST_OVERLAP, Timeline
@@ -47,7 +47,7 @@ def _protocol(results: Results, folder: ReportFolder, protocol: str) -> dict[str
     attributes = []
     for attribute, group in results.by_attribute.items():
         if own := {summary.tracker: summary for summary in group if summary.protocol == protocol}:
-            cells = [entry_of(own[tracker].success_auc if tracker in own else None) for tracker in trackers]
+            cells = [cell_of(own[tracker].success_auc if tracker in own else None) for tracker in trackers]
             attributes.append(
                 (ATTRIBUTE_NAMES.get(attribute, attribute), max(s.sequences for s in own.values()), cells)
             )

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from sketchtrack.eval.running.following import MultiRun, Outcome, SingleRun
 from sketchtrack.eval.running.protocols import HandOvers, Initialisation
 from sketchtrack.eval.trackers.fingerprint import Fingerprints
-from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_up
+from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_once
 from sketchtrack.sequences.datasets.sequence import open_recording
 from sketchtrack.sequences.sources.source import SourceWarning
 
@@ -115,7 +115,7 @@ class _GuardedRun:
 
     def _start(self, image: np.ndarray | None) -> SingleRun | MultiRun:
         run = self._run
-        warm_up(run.tracker, image)
+        warm_once(run.tracker, image)
         if not run.tracker.is_ours:
             _seed_global_generators(run.seed)
         is_imported_here = isinstance(run.tracker.name, str)  # a class may have come whole, with the job

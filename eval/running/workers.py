@@ -166,7 +166,7 @@ class DaskWorkers:
         try:
             from distributed import Client
         except ImportError:
-            raise ValueError("a scheduler needs Dask: pip install 'sketchtrack[dask]'") from None
+            raise ValueError('a scheduler needs Dask: pip install ".[dask]", in a clone') from None
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as fault:

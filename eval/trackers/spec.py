@@ -14,6 +14,7 @@ import numpy as np
 from sketchtrack.eval.trackers.adapters import OneTarget, PerTarget
 from sketchtrack.eval.trackers.opencv import OPENCV_TRACKERS, OpenCVPeer
 from sketchtrack.presets import PRESETS, create, create_multi, multi_names
+from sketchtrack.warming import warm_up
 
 
 @dataclass(frozen=True)
@@ -127,15 +128,11 @@ def check_multi(spec: TrackerSpec, seed: int) -> None:
 _warmed: set[tuple[object, ...]] = set()
 
 
-def warm_up(spec: TrackerSpec, frame: np.ndarray | None = None) -> None:
-    """Load our kernels for this kind of frame before any clock starts, once a process. Others have none to load."""
-    kind = spec.name, repr(spec.options), None if frame is None else (frame.dtype.str, frame.shape[2:])
+def warm_once(spec: TrackerSpec, frame: np.ndarray | None = None) -> None:
+    """`warm_up` for this kind of frame before any clock starts, once a process. Only our trackers have kernels."""
+    kind = spec.name, repr(spec.options), None if frame is None else frame.dtype.str
     if spec.is_ours and kind not in _warmed:
-        image = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8) if frame is None else frame
-        for tracker in (spec.build(0), OneTarget(partial(multi_tracker, TrackerSpec(spec.name), 0))):
-            tracker.init(image, (4, 4, 16, 16))
-            for each in [image] * 4 + [np.zeros_like(image)] * 8:
-                tracker.update(each)
+        warm_up(str(spec.name), frame, **spec.options)
         _warmed.add(kind)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sketchtrack.box import Box
 from sketchtrack.eval.trackers.adapters import as_estimate
-from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_up
+from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_once
 from sketchtrack.limits import MIN_BOX_SIDE
 from sketchtrack.sequences.sources.images import read_image
 
@@ -17,7 +17,7 @@ def serve_trax(spec: TrackerSpec, seed: int) -> None:
     except ImportError:
         raise ValueError('the VOT toolkit needs TraX: pip install ".[vot]", in a clone') from None
     check_multi(spec, seed)
-    warm_up(spec)  # before the toolkit starts its clock
+    warm_once(spec)  # before the toolkit starts its clock
     tracker: Any = None
     targets: list[int] = []
     with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH], tracker_name=spec.label, multiobject=True) as server:

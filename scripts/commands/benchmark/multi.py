@@ -10,8 +10,8 @@ from sketchtrack.cli.commands.benchmark.options import optional_peer, with_peer
 from sketchtrack.cli.commands.evaluate import Only, parse_tracker, sequence_names, split_names
 from sketchtrack.cli.commands.evaluation_output import show, stage_bar
 from sketchtrack.cli.console import say
+from sketchtrack.eval.benchmarks.footage.several import LIGHTS, compare_on_mot
 from sketchtrack.eval.benchmarks.multi_speed import growth, ten_targets, thread_scaling
-from sketchtrack.eval.benchmarks.several import LIGHTS, compare_on_mot
 from sketchtrack.eval.running.subjects import mot_sequences
 from sketchtrack.eval.scoring.identities import INSTALL_ADVICE, trackeval_metrics
 

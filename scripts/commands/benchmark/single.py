@@ -10,8 +10,8 @@ from sketchtrack.cli.commands.benchmark.options import with_peer
 from sketchtrack.cli.commands.evaluate import Only, parse_tracker, sequence_names
 from sketchtrack.cli.commands.evaluation_output import show, stage_bar
 from sketchtrack.cli.console import say
-from sketchtrack.eval.benchmarks.side_by_side import compare_trackers, comparison_printout, time_by_size
-from sketchtrack.eval.benchmarks.speed_plot import write_speed_plot
+from sketchtrack.eval.benchmarks.footage.side_by_side import compare_trackers, comparison_printout, time_by_size
+from sketchtrack.eval.benchmarks.footage.speed_plot import write_speed_plot
 from sketchtrack.eval.running.subjects import single_targets
 from sketchtrack.sequences.outputs import check_outputs
 

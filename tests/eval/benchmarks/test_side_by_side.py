@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from sketchtrack import Box, Estimate, create, create_multi
 from sketchtrack.cli.commands.tree import app
-from sketchtrack.eval.benchmarks.recovery import try_recovery
-from sketchtrack.eval.benchmarks.side_by_side import Paired, Tally
+from sketchtrack.eval.benchmarks.footage.recovery import try_recovery
+from sketchtrack.eval.benchmarks.footage.side_by_side import Paired, Tally
 from sketchtrack.eval.running.following import Outcome
 from sketchtrack.eval.running.subjects import single_targets
 from sketchtrack.sequences.synthetic.clips import plain_clip

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
-from sketchtrack.eval.benchmarks.several import dimmed
+from sketchtrack.eval.benchmarks.footage.several import dimmed
 from sketchtrack.eval.running.following import Outcome, follow_several
 from sketchtrack.eval.scoring.identities import identity_measures
 from sketchtrack.protocols import Estimate

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sketchtrack.eval.benchmarks.side_by_side import Tally
+from sketchtrack.eval.benchmarks.footage.side_by_side import Tally
 from sketchtrack.eval.report.plots import colour, save_figure
 
 

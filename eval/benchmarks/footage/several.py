@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from sketchtrack.box import overlap
-from sketchtrack.eval.benchmarks.honesty import OFF_TARGET, SURE
+from sketchtrack.eval.benchmarks.footage.honesty import OFF_TARGET, SURE
 from sketchtrack.eval.report.printout import Printout, decimals
 from sketchtrack.eval.running.following import follow_several
 from sketchtrack.eval.running.runner import Progress, counted
 from sketchtrack.eval.running.runs import one_thread
 from sketchtrack.eval.running.subjects import MotSequence
 from sketchtrack.eval.scoring.identities import identity_measures, true_boxes
-from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_up
+from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi, multi_tracker, warm_once
 from sketchtrack.sequences.sources.source import Frame
 
 
@@ -37,7 +37,7 @@ def compare_on_mot(
     """Speed is given against the last tracker. OpenCV's run once, whatever `seeds` is."""
     for spec in specs:
         check_multi(spec, 0)
-        warm_up(spec)
+        warm_once(spec)
     runs: dict[tuple[str, str], list[dict[str, float]]] = {}
     with one_thread():
         for sequence, spec in counted(list(product(sequences, specs)), f"Tracking, {light}", progress):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sketchtrack.box import overlap
-from sketchtrack.eval.benchmarks.frames import images_of
+from sketchtrack.eval.benchmarks.footage.frames import images_of
 from sketchtrack.eval.running.following import follow_one
 from sketchtrack.sequences.datasets.layouts import PLAIN
 from sketchtrack.sequences.datasets.sequence import Sequence

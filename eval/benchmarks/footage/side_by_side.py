@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from sketchtrack.box import Box, BoxLike, overlap
-from sketchtrack.eval.benchmarks.frames import images_of, other_scene, present_rows
-from sketchtrack.eval.benchmarks.honesty import Honesty
-from sketchtrack.eval.benchmarks.recovery import Recovery, try_recovery
+from sketchtrack.eval.benchmarks.footage.frames import images_of, other_scene, present_rows
+from sketchtrack.eval.benchmarks.footage.honesty import Honesty
+from sketchtrack.eval.benchmarks.footage.recovery import Recovery, try_recovery
 from sketchtrack.eval.report.printout import Printout, decimals
 from sketchtrack.eval.running.following import Outcome, follow_one
 from sketchtrack.eval.running.runner import Progress, counted
 from sketchtrack.eval.running.runs import one_thread
 from sketchtrack.eval.scoring.curves import Curves, frame_scores, pooled_curves
 from sketchtrack.eval.trackers.adapters import OneTarget
-from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_up
+from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_once
 from sketchtrack.sequences.datasets.layouts import PLAIN
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.synthetic.clips import plain_clip
@@ -121,5 +121,5 @@ def _builder(spec: TrackerSpec, seed: int) -> "partial[Any]":
     """Checks the tracker and warms it up."""
     own = TrackerSpec("default", spec.options) if spec.name == PAIRED else spec
     own.check(seed)
-    warm_up(own)
+    warm_once(own)
     return partial(Paired, partial(multi_tracker, own, seed)) if spec.name == PAIRED else partial(own.build, seed)
