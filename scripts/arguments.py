@@ -36,10 +36,10 @@ def parse_options(pairs: Iterable[str] | None) -> dict[str, Any]:
     for pair in pairs or ():
         key, equals, text = (part.strip() for part in pair.partition("="))
         key = key.replace("-", "_")
-        if not equals or not key.isidentifier():
+        if not equals or not all(map(str.isidentifier, key.split("."))):
             raise ValueError(f"--option takes KEY=VALUE, not {pair!r}")
-        if key in ("name", "seed"):
-            raise ValueError(f"{key!r} is not an option of a tracker; use --tracker and --seed")
+        if key in ("name", "tracker", "seed", "threads"):
+            raise ValueError(f"{key!r} is not an option of a tracker; use --tracker, --seed and --threads")
         options[key] = _value(text)
     return options
 

@@ -1,27 +1,24 @@
 """Several sources at once, one process a core."""
 
-import multiprocessing
 import os
-import signal
-import threading
 import warnings
 from collections import Counter
-from concurrent.futures import Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import cv2
-from threadpoolctl import threadpool_limits
+from typing import NamedTuple
 
 from sketchtrack.cli.console import describe, progress_bar, say
-from sketchtrack.cli.tracking.plan import Job
-from sketchtrack.cli.tracking.run import run_job
+from sketchtrack.cli.tracking.request import TrackRequest
+from sketchtrack.cli.tracking.run import run_request
+from sketchtrack.cli.tracking.starting import usable_cores
+from sketchtrack.sequences.outputs import check_outputs
+from sketchtrack.sequences.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES
+from sketchtrack.sequences.sources.live import is_live
 
-_shared: dict[str, Any] = {}  # in a worker: what `_start_worker` was given
+_GRACE_SECONDS = 30  # for workers to finish their outputs on Ctrl-C
 
 
-class _Outcome(NamedTuple):
+class _SourceOutcome(NamedTuple):
     lines: list[str]
     warnings: list[str]
     error: str | None
@@ -39,71 +36,77 @@ def output_names(addresses: list[str]) -> list[str]:
     return names
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def batch_requests(template: TrackRequest, sources: list[str], folder: Path) -> list[TrackRequest]:
+    """A request for each source, with its outputs in `folder`. None of them may replace another's input."""
+    if all(Path(source).suffix.lower() in IMAGE_SUFFIXES - TIFF_SUFFIXES for source in sources):
+        raise ValueError(f"to track through images, name their folder, {Path(sources[0]).parent}, not each of them")
+    if template.boxes:
+        raise ValueError("with several sources, boxes come from --starts FILE or from ground truth, not from --box")
+    if template.out is None or any(map(is_live, sources)):
+        raise ValueError("--out -, cameras and streams take one source at a time")
+    if template.detections or template.commands or template.save_targets:
+        raise ValueError("--detections, --commands and --save-targets take one source at a time")
+    for path in (folder, template.video):
+        if path and (path.is_file() or (not path.is_dir() and path.suffix.lower() in (".csv", ".mp4", ".avi"))):
+            raise ValueError(f"with several sources, --out and --video name folders, not a file such as {path}")
+    videos = template.video
+    requests = [
+        replace(template, address=address, out=folder / f"{name}.csv", video=videos and videos / f"{name}.mp4")
+        for address, name in zip(sources, output_names(sources), strict=True)
+    ]
+    inputs = [path for request in requests for path in (Path(request.address), *request.inputs)]
+    check_outputs([path for request in requests for path in request.outputs], inputs, force=True)
+    for request in requests:
+        request.check_outputs()
+    return requests
 
 
-def run_batch(jobs: list[Job], workers: int) -> int:
-    """Run every job, whatever happens to the others, and count those that failed."""
-    context = multiprocessing.get_context("spawn")  # a fork would copy OpenCV's and BLAS's threads in mid-step
-    shares, stop = context.RawArray("d", len(jobs)), context.RawValue("b", 0)
+def run_batch(requests: list[TrackRequest], workers: int | None) -> None:
+    """Run every request, whatever happens to the others, and raise ValueError if any failed."""
+    from sketchtrack.eval.running.workers import LocalWorkers  # one source needs no pool
+
+    count = min(workers or usable_cores(), len(requests))
+    requests = [replace(request, threads=request.threads or max(1, usable_cores() // count)) for request in requests]
+    shares: dict[Path | None, float] = {}
     failures = 0
-    with ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (shares, stop)) as pool:
-        try:
-            running = {pool.submit(_work, index, job): job for index, job in enumerate(jobs)}
-            with progress_bar() as bar:
-                task = bar.add_task(f"Tracking {len(jobs)} sources (%)", total=100)
-                while running:
-                    for future in wait(running, timeout=0.25).done:
-                        failures += not _announce(running.pop(future), future, bar.disable)
-                    bar.update(task, completed=100 * sum(shares) / len(jobs))
-        finally:
-            stop.value = 1
-            pool.shutdown(cancel_futures=True)
-    return failures
+    with LocalWorkers(count, _GRACE_SECONDS) as pool, progress_bar() as bar:
+        task = bar.add_task(f"Tracking {len(requests)} sources (%)", total=100)
+
+        def watch(request: TrackRequest, share: float) -> None:
+            shares[request.out] = share
+            bar.update(task, completed=100 * sum(shares.values()) / len(requests))
+
+        for request, result in pool.finish(_work, requests, watch):
+            watch(request, 1)
+            killed = _SourceOutcome([], [], f"{result}, perhaps for lack of memory; try fewer --workers")
+            outcome = result if isinstance(result, _SourceOutcome) else killed
+            _announce(request, outcome, bar.disable)
+            failures += outcome.error is not None
+    if failures:
+        raise ValueError(f"{failures} of {len(requests)} sources failed")
 
 
-def _announce(job: Job, future: Future[_Outcome], to_stdout: bool) -> bool:
-    try:
-        outcome = future.result()
-    except BrokenProcessPool:
-        outcome = _Outcome([], [], "a worker process was killed, perhaps for lack of memory; try fewer --workers")
+def _announce(request: TrackRequest, outcome: _SourceOutcome, to_stdout: bool) -> None:
     for warning in outcome.warnings:
         say(f"warning: {warning}")
     if outcome.lines:
-        (print if to_stdout else say)(f"{job.address} -> {job.out}: " + "\n".join(outcome.lines))
+        (print if to_stdout else say)(f"{request.address} -> {request.out}: " + "\n".join(outcome.lines))
     if outcome.error:
-        say(f"error: {outcome.error}" if job.address in outcome.error else f"error: {job.address}: {outcome.error}")
-    return outcome.error is None
+        say(
+            f"error: {outcome.error}"
+            if request.address in outcome.error
+            else f"error: {request.address}: {outcome.error}"
+        )
 
 
-def _start_worker(shares: Any, stop: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops workers between frames
-    threadpool_limits(1)
-    cv2.setNumThreads(1)
-    _shared.update(shares=shares, stop=stop)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(index: int, job: Job) -> _Outcome:
-    def progress(done: int, total: int | None) -> None:
-        _shared["shares"][index] = done / total if total else 0
-        if _shared["stop"].value:
-            raise InterruptedError("interrupted")
+def _work(request: TrackRequest) -> _SourceOutcome:
+    from sketchtrack.eval.running.workers import report_progress
 
     lines: list[str] = []
     error = None
     with warnings.catch_warnings(record=True) as caught:
         try:
-            progress(0, None)
-            run_job(job, progress, lines.append)
+            run_request(request, lambda done, total: report_progress(done / total if total else 0), lines.append)
         except (ValueError, OSError, MemoryError) as fault:
             error = describe(fault)
-    _shared["shares"][index] = 1
-    return _Outcome(lines, [str(warning.message) for warning in caught], error)
+    return _SourceOutcome(lines, [str(warning.message) for warning in caught], error)

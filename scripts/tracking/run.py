@@ -1,138 +1,227 @@
-"""Running one `track` job: check everything, then track, writing as it goes."""
+"""Running one `track` request: check everything, then track, writing as it goes."""
 
+import gc
+import math
 import sys
+import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from itertools import chain, groupby, islice, takewhile
+from functools import partial
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
-from sketchtrack.cli.drawing.overlay import Overlay
-from sketchtrack.cli.tracking.following import Step, follow, new_targets, warm_up
-from sketchtrack.cli.tracking.plan import Job, plan_fresh, plan_resumed, restore
-from sketchtrack.cli.tracking.summary import Summary
-from sketchtrack.limits import MAX_FRAME_SIDE
+import sketchtrack
+from sketchtrack.cli.console import say
+from sketchtrack.cli.tracking.following import TrackedFrame, follow
+from sketchtrack.cli.tracking.messages import LineReader
+from sketchtrack.cli.tracking.offline import fill_tracks
+from sketchtrack.cli.tracking.recorder import Recorder
+from sketchtrack.cli.tracking.remote import RemoteControl
+from sketchtrack.cli.tracking.request import TrackRequest
+from sketchtrack.cli.tracking.resuming import checkpoint_path, plan_resumed
+from sketchtrack.cli.tracking.starting import RunPlan, new_tracker, plan_fresh
+from sketchtrack.protocols import ENGINE_NAMES
 from sketchtrack.sequences.opening import Opened, open_source
-from sketchtrack.sequences.outputs import check_outputs
+from sketchtrack.sequences.outputs import locked
 from sketchtrack.sequences.sources.live import LiveSource, is_live
-from sketchtrack.sequences.sources.source import Frame, Recording, Source
-from sketchtrack.sequences.sources.video_writer import CODECS, VideoWriter, check_video_name
-from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
-from sketchtrack.sequences.tracks.starts import Start, read_starts
-from sketchtrack.sequences.tracks.track_file import JsonLinesWriter, TrackRow, TrackWriter
+from sketchtrack.sequences.sources.prefetch import frames_in_flight, prefetched
+from sketchtrack.sequences.sources.source import Frame, Recording
+from sketchtrack.sequences.tracks.detections import read_detections
+from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.saved_targets import TargetNotes, can_save, load_targets, save_targets
+from sketchtrack.sequences.tracks.sidecar import read_info
+from sketchtrack.sequences.tracks.track_file import rows_digest
 
 Progress = Callable[[int, int | None], None]  # frames done, and frames in all if known
 
-_NOT_CSV = (".json", ".jsonl", ".xml", ".xls", ".xlsx", ".ods")
+_CHECKPOINT_SECONDS = 30.0
 
 
-def check_job_outputs(job: Job, inputs: Iterable[Path | None]) -> None:
-    if job.out and job.out.suffix.lower() in CODECS:
-        raise ValueError(f"--out names the track file, which is CSV; for a video, use `track --video {job.out}`")
-    if job.out and job.out.suffix.lower() in _NOT_CSV:
-        raise ValueError(f"the track file is CSV, so call it {job.out.with_suffix('.csv')}, not {job.out}")
-    if job.video:
-        check_video_name(job.video)
-    everything = [*job.track_files, job.video]
-    check_outputs(everything, [*inputs, job.find_starts_file()], force=True)
-    check_outputs([job.video] if job.continues else everything, force=job.force)
-
-
-def run_job(job: Job, progress: Progress, report: Callable[[str], None]) -> None:
+def run_request(request: TrackRequest, progress: Progress, report: Callable[[str], None]) -> None:
     """Track one source. Once tracking has begun, `report` gets the summary's lines however the run ends."""
-    if is_live(job.address):
-        check_job_outputs(job, [])
-        if not job.boxes and not job.starts_file:
-            raise ValueError("a camera or stream needs --box x,y,w,h; to draw one, use `sketchtrack live`")
-        unseen = (MAX_FRAME_SIDE, MAX_FRAME_SIDE)
-        ids = (
-            {start.id for start in read_starts(job.starts_file, job.address, unseen)} if job.starts_file else job.boxes
+    with ExitStack() as held:
+        resumed = request.out if request.continues else None
+        if resumed:
+            held.enter_context(locked(resumed))
+        stored = read_info(resumed) if resumed else None
+        if is_live(request.address):
+            request.check_outputs()
+            _warm_up(request)
+        fps = stored.fps if stored and request.fps is None else request.fps
+        channel = stored.channel if stored and request.channel is None else request.channel
+        opened = open_source(
+            request.address, fps, request.timeout, request.patience, channel=channel, size=request.size
         )
-        warm_up(job.tracker, job.seed, job.options, several=len(ids) > 1)
-    opened = open_source(job.address, job.fps, job.timeout, job.patience)
-    with opened.source:
-        check_job_outputs(job, opened.files)
-        info, earlier = (
-            plan_resumed(job, opened, job.out) if job.out and job.continues else (plan_fresh(job, opened), [])
-        )
-        _track(job, opened, info, earlier, progress, report)
+        held.enter_context(opened)
+        if isinstance(opened.source, LiveSource) and (request.size or request.fps):
+            say(f"{opened.source.name} gives {opened.source.mode}.")
+        request.check_outputs(opened.files)
+        plan = plan_resumed(request, opened, resumed, stored) if resumed else plan_fresh(request, opened)
+        run = _Run(request, opened, plan, held, report)
+        (run.track_offline if request.offline else run.track)(progress)
 
 
-def _track(
-    job: Job,
-    opened: Opened,
-    info: TrackInfo,
-    earlier: list[TrackRow],
-    progress: Progress,
-    report: Callable[[str], None],
-) -> None:
-    source = opened.source
-    first = job.start if job.start is not None else (earlier or info.starts)[0].frame
-    steps = _steps(job, source, info, earlier, first)
-    # The first step comes before any output is touched, so that a run that cannot start replaces nothing.
-    opening = list(islice(steps, 1))
-    if not opening and not earlier:
-        raise ValueError(f"{source.name} has {source.count} frames, so it has no frame {first} to start on")
-    summary, overlay = Summary(opened.truths), Overlay()
-    summary.add(earlier)
-    with ExitStack() as outputs:
-        video = None
-        if job.video:
-            video = outputs.enter_context(closing(VideoWriter.like(job.video, source)))
-        writer = TrackWriter(job.out, info, earlier) if job.out else JsonLinesWriter(sys.stdout)
-        outputs.callback(writer.close)
-        outputs.callback(_report, summary, source, report)
-        if video and earlier and isinstance(source, Recording):
-            for frame, rows in _replay(source, earlier, first):
-                video.write(overlay.draw(frame.image, rows), frame.time)
+def _warm_up(request: TrackRequest) -> None:
+    """Load or compile every kernel before a live source is opened, so that no frame waits for one."""
+    name, options = request.tracker or "default", request.options
+    if request.load_targets:
+        settings = load_targets(request.load_targets)[1].settings
+        name, options = settings["tracker"], settings["options"]
+    sketchtrack.warm_up(name, **options)
+    gc.freeze()  # or a full collection walks all of numba's objects, and holds up a frame for 0.1 s
+
+
+class _Run:
+    """One request on its open source. `held` closes what it opens."""
+
+    def __init__(
+        self, request: TrackRequest, opened: Opened, plan: RunPlan, held: ExitStack, report: Callable[[str], None]
+    ) -> None:
+        self._request, self._opened, self._source, self._plan = request, opened, opened.source, plan
+        self._held, self._report = held, report
+        self._stop = plan.first + (request.frames or math.inf)
+        self._labels = dict(plan.info.labels)
+        self._recorder: Recorder | None = None
+        self._last: TrackedFrame | None = None
+        if request.save_targets and not can_save(plan.targets):
+            raise ValueError(f"the tracker {plan.info.tracker} cannot save its targets; {ENGINE_NAMES} can")
+
+    def track(self, progress: Progress) -> None:
+        request, source, plan = self._request, self._source, self._plan
+        detections = read_detections(Path(plan.info.detections)) if plan.info.detections else None
+        remote = self._remote_control(request.commands) if request.commands else None
+        frames = self._held.enter_context(closing(self._frames()))
+        steps = follow(frames, plan.targets, plan.starts, plan.since, detections, remote)
+        # The first step comes before any output is touched, so that a run that cannot start replaces nothing.
+        opening = list(islice(steps, 1))
+        if not opening and not plan.earlier:
+            self._explain_no_frame()
+        if opening and plan.earlier and opening[0][0].number == plan.since:
+            self._last = opening.pop()
+            plan.completed(self._last[1])
+        recorder = self._start_recording(plan.earlier)
+        self._held.push(self._finish)
+        if request.video and plan.earlier:
+            # A reader of its own, since the decoder's thread has the other.
+            with open_source(request.address, source.fps, channel=source.channel) as again:
+                for step in _replay(again, plan.earlier, plan.first):
+                    recorder.draw(*step)
+        total = min(source.count - plan.first, request.frames or source.count) if source.count else request.frames
+        checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
         for frame, rows in chain(opening, steps):
-            writer.write(rows)
-            summary.count(frame.number)
-            summary.add(rows)
-            if video:
-                video.write(overlay.draw(frame.image, rows), frame.time)
-            total = min(source.count - first, job.frames or source.count) if source.count else job.frames
-            progress(frame.number - first + 1 if isinstance(source, Recording) else summary.frames, total)
-    reached = summary.last_frame if summary.frames else earlier[-1].frame
-    if job.frames is None and (unreached := [start for start in info.starts if start.frame > (reached or 0)]):
-        missed = f"the box for id {unreached[0].id} on frame {unreached[0].frame}"
-        warnings.warn(f"{source.name} ended before {missed}", stacklevel=1)
-    if job.out and job.out.is_file() and source.count != info.frame_count:  # the video's header was wrong
-        write_info(job.out, replace(info, frame_count=source.count))
+            recorder.write(frame, rows)
+            self._last = frame, rows
+            progress(frame.number - plan.first + 1 if isinstance(source, Recording) else recorder.summary.frames, total)
+            if time.monotonic() > checkpoint_due:
+                self._save_checkpoint()
+                checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
+        if remote:
+            remote.finish()
+        reached = self._last[0].number if self._last else plan.since
+        self._warn_of_unreached(reached, max(detections or [0]) if source.count else 0)
 
+    def track_offline(self, progress: Progress) -> None:
+        request, source, plan = self._request, self._source, self._plan
+        assert isinstance(source, Recording)
+        if request.out:  # the work comes first here, and must not be for nothing
+            self._held.enter_context(locked(request.out, reenter=True))
+        started = time.perf_counter()
+        stop = plan.first + request.frames if request.frames else None
+        tracks = fill_tracks(source, plan.info, stop, request.threads, progress)
+        if not tracks:
+            self._explain_no_frame()
+        recorder = self._start_recording(tracks)
+        recorder.summary.count_all(tracks[0].frame, tracks[-1].frame, time.perf_counter() - started)
+        if request.video:
+            for step in _replay(self._opened, tracks, plan.first):
+                recorder.draw(*step)
+        self._warn_of_unreached(source.length() - 1)
 
-def _steps(job: Job, source: Source, info: TrackInfo, earlier: list[TrackRow], first: int) -> Iterator[Step]:
-    """The frames still to track, with their rows. The first step completes the last frame of `earlier`."""
-    several = len({start.id for start in info.starts} | {row.id for row in earlier}) > 1
-    targets = new_targets(info.tracker, info.seed, info.options, several)
-    if not isinstance(source, Recording):
-        yield from follow(islice(source.frames(first), job.frames), targets, info.starts)
-        return
-    # A kill may have cut the last frame's rows short, so a resumed run tracks that frame again.
-    since = earlier[-1].frame if earlier else first
-    written = {row.id: row for row in earlier if row.frame == since}
-    restore(targets, source, [row for row in earlier if row.frame < since])
-    starts = list(info.starts)
-    starts += [Start(since, row.id, row.box) for row in written.values() if row.id not in targets.ids]
-    frames: Iterator[Frame] = source.frames(since)
-    if job.frames is not None:
-        frames = takewhile(lambda frame: frame.number < first + (job.frames or 0), frames)
-    for frame, rows in follow(frames, targets, starts, since):
-        if frame.number > since or not written:
-            yield frame, rows
+    def _frames(self) -> Iterator[Frame]:
+        source = self._source
+        if isinstance(source, Recording):
+            wanted = takewhile(lambda frame: frame.number < self._stop, source.frames(self._plan.since))
+            yield from prefetched(wanted, frames_in_flight(source))
         else:
-            earlier += [row for row in rows if row.id not in written]
+            yield from islice(source.frames(self._plan.first), self._request.frames)
+
+    def _remote_control(self, name: str) -> RemoteControl:
+        info, targets = self._plan.info, self._plan.targets
+        spare_tracker = partial(new_tracker, info.tracker, info.seed, info.options, 1)
+        remote = RemoteControl(LineReader(name), sys.stdout, targets, spare_tracker, self._label)
+        if isinstance(self._source, Recording) and not (self._plan.starts or targets.ids or info.detections):
+            remote.wait_for_command()  # or the recording would be over before it came
+        return remote
+
+    def _label(self, target: int, label: str) -> None:
+        self._labels[target] = label
+        if self._recorder:
+            self._recorder.label(target, label)
+
+    def _start_recording(self, earlier: Tracks) -> Recorder:
+        request, out = self._request, self._request.out
+        if out:
+            self._held.enter_context(locked(out, reenter=True))
+            request.check_outputs()  # another run may have come and gone while this one was starting
+        info = replace(self._plan.info, labels=dict(self._labels))
+        recorder = Recorder(
+            self._source, info, out, request.video, json_lines=not out, truths=self._opened.truths, earlier=earlier
+        )
+        self._held.callback(self._report_summary, recorder)
+        self._recorder = self._held.enter_context(recorder)
+        return recorder
+
+    def _report_summary(self, recorder: Recorder) -> None:
+        for line in recorder.summary.lines():
+            self._report(line)
+        if isinstance(source := self._source, LiveSource):
+            damaged = f"; damaged frames: {source.skipped}" * (source.skipped > 0)
+            self._report(f"  dropped frames: {source.dropped}; reconnections: {source.reconnections}{damaged}")
+
+    def _finish(self, kind: type | None, *_: object) -> None:
+        """However tracking ends, keep what was learned: if the user asked, and for --resume if frames are left."""
+        request, reached = self._request, self._last[0].number if self._last else -1
+        if request.save_targets:
+            save_targets(request.save_targets, self._plan.targets, self._notes())
+        if kind is not None or reached + 1 < (self._source.count or math.inf):
+            self._save_checkpoint()
+        elif request.out and request.out.is_file():
+            checkpoint_path(request.out).unlink(missing_ok=True)
+
+    def _save_checkpoint(self) -> None:
+        out, targets = self._request.out, self._plan.targets
+        if out and out.is_file() and isinstance(self._source, Recording) and targets.ids and can_save(targets):
+            with suppress(OSError):  # as on a full disk. A resumed run can do without.
+                save_targets(checkpoint_path(out), targets, self._notes())
+
+    def _notes(self) -> TargetNotes:
+        info = self._plan.info
+        settings = {"tracker": info.tracker, "seed": info.seed, "options": info.options}
+        frame, rows = (self._last[0].number, self._last[1]) if self._last else (0, list[TrackRow]())
+        return TargetNotes(settings, self._labels, frame, rows_digest(rows))
+
+    def _explain_no_frame(self) -> None:
+        source, plan = self._source, self._plan
+        if self._request.needs_no_box and plan.first < (source.count or math.inf):
+            raise ValueError("there is nothing to track: no box, detection or command came")
+        wanted = max(plan.first, plan.starts[0].frame) if plan.starts else plan.first
+        raise ValueError(f"{source.name} has {source.count} frames, so it has no frame {wanted} to start on")
+
+    def _warn_of_unreached(self, reached: int, last_detected: int = 0) -> None:
+        if self._request.frames is not None:
+            return
+        for start in [start for start in self._plan.info.starts if start.frame > reached][:1]:
+            warnings.warn(
+                f"{self._source.name} ended before the box for id {start.id} on frame {start.frame}", stacklevel=1
+            )
+        if last_detected > reached:
+            warnings.warn(
+                f"{self._source.name} ended before the last detections, on frame {last_detected}", stacklevel=1
+            )
 
 
-def _replay(source: Recording, rows: list[TrackRow], first: int) -> Iterator[Step]:
-    by_frame = {number: list(group) for number, group in groupby(rows, lambda row: row.frame)}
-    for frame in takewhile(lambda frame: frame.number <= rows[-1].frame, source.frames(first)):
-        yield frame, by_frame.get(frame.number, [])
-
-
-def _report(summary: Summary, source: Source, report: Callable[[str], None]) -> None:
-    for line in summary.lines():
-        report(line)
-    if isinstance(source, LiveSource):
-        report(f"  dropped frames: {source.dropped}; reconnections: {source.reconnections}")
+def _replay(opened: Opened, tracks: Tracks, first: int) -> Iterator[TrackedFrame]:
+    for frame in takewhile(lambda frame: frame.number <= tracks.frame[-1], opened.frames(first)):
+        yield frame, list(tracks.on_frame(frame.number))

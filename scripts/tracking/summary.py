@@ -3,20 +3,23 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sketchtrack.box import Box, overlap
-from sketchtrack.eval.scoring.curves import Curves, score_run
 from sketchtrack.sequences.datasets.sequence import Sequence
-from sketchtrack.sequences.tracks.track_file import TrackRow
+from sketchtrack.sequences.tracks.rows import TrackRow
+
+if TYPE_CHECKING:
+    from sketchtrack.eval.scoring.curves import Curves
 
 _SPANS_SHOWN = 6
 _TARGETS_SHOWN = 12
 _SAME_TARGET = 0.5  # overlap of a starting box with the truth that it is scored against
 
 
-class Summary:
+class RunSummary:
     def __init__(self, truths: Mapping[int, Sequence]) -> None:
         self.frames = 0
         self.last_frame: int | None = None
@@ -36,6 +39,10 @@ class Summary:
             self._first_frame = frame
         self.frames += 1
 
+    def count_all(self, first: int, last: int, seconds: float) -> None:
+        """Note frames that were tracked in no order."""
+        self.frames, self._first_frame, self.last_frame, self._last_time = last + 1 - first, first, last, seconds
+
     def add(self, rows: Iterable[TrackRow]) -> None:
         for row in rows:
             if row.id not in self._was_lost and (truth := self._truth_of(row)):
@@ -51,7 +58,11 @@ class Summary:
     def lines(self) -> Iterator[str]:
         span = f" ({self._first_frame}-{self.last_frame})" if self.frames else ""
         seconds = self._last_time - self._first_time
-        speed = f" at {(self.frames - 2) / seconds:.0f} fps, reading and writing included" if seconds else ""
+        speed = (
+            f" at {(self.frames - 2) / seconds:.0f} fps, reading and writing included"
+            if seconds and self.frames > 2
+            else ""
+        )
         yield f"Tracked {self.frames} frame{'s' * (self.frames != 1)}{span}{speed}."
         scores = {target: _score(*scored) for target, scored in self._scored.items()}
         for target in sorted(self._was_lost)[:_TARGETS_SHOWN]:
@@ -60,7 +71,8 @@ class Summary:
         if (more := len(self._was_lost) - _TARGETS_SHOWN) > 0:
             yield f"  and {more} more targets"
         if len(scores) > 1:
-            yield f"  mean of {len(scores)} targets: {_describe(Curves.mean(scores.values()))}"
+            first = next(iter(scores.values()))
+            yield f"  mean of {len(scores)} targets: {_describe(first.mean(scores.values()))}"
 
     def _truth_of(self, row: TrackRow) -> Sequence | None:
         present = [(truth, box) for truth in self._truths.values() if (box := truth.box_on(row.frame))]
@@ -76,12 +88,14 @@ class Summary:
         return f"lost on {noun} {', '.join(spans[:_SPANS_SHOWN])}{more}" if spans else "never lost"
 
 
-def _score(truth: Sequence, boxes: dict[int, Box]) -> Curves:
+def _score(truth: Sequence, boxes: dict[int, Box]) -> "Curves":
+    from sketchtrack.eval.scoring.curves import score_run  # slow to load, and most sources have no truth
+
     frames = [frame for frame in boxes if frame - truth.first_frame < len(truth.truth)]
     return score_run(
         [boxes[frame] for frame in frames], truth.truth[np.array(frames) - truth.first_frame], truth.layout
     )
 
 
-def _describe(curves: Curves) -> str:
+def _describe(curves: "Curves") -> str:
     return f"success AUC {curves.success_auc:.3f}, precision at 20 px {curves.precision_20px:.3f}"

@@ -113,7 +113,7 @@ class Demuxer:
         self.container.close()
 
 
-class Clock:
+class FrameTimes:
     """Turns timestamps, in order, into seconds since the first frame that never run backwards."""
 
     def __init__(self) -> None:

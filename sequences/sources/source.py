@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from types import TracebackType
@@ -78,13 +79,15 @@ class Recording(Source):
 
 
 class FrameImages(Sequence[np.ndarray]):
-    """A recording as `annotate` takes it: a length, and an image for every index.
+    """A recording as `annotate` takes it: a length, and an image for every index, up to `stop` if given.
 
     A frame that is damaged is stood in for by the nearest sound one before it, or else by the first.
     """
 
-    def __init__(self, recording: Recording) -> None:
-        self._recording, self._length = recording, recording.length()
+    def __init__(self, recording: Recording, stop: int | None = None) -> None:
+        self._recording = recording
+        self._length = stop if stop and recording.frame(stop - 1) else min(recording.length(), stop or sys.maxsize)
+        self._times = np.full(self._length, math.nan)
 
     def __len__(self) -> int:
         return self._length
@@ -94,7 +97,17 @@ class FrameImages(Sequence[np.ndarray]):
         if isinstance(numbers, range):
             return [self[number] for number in numbers]
         earlier = filter(None, map(self._recording.frame, range(numbers, -1, -1)))
-        return (next(earlier, None) or next(self._recording.frames())).image
+        frame = next(earlier, None) or next(self._recording.frames())
+        check_same_size(self._recording, frame)
+        if frame.number == numbers:
+            self._times[numbers] = frame.time
+        return frame.image
+
+    def time(self, number: int) -> float:
+        """A frame's time, or NaN if it is damaged."""
+        if math.isnan(self._times[number]):
+            self[number]
+        return float(self._times[number])
 
 
 def stated_rate(fps: float | None) -> float | None:

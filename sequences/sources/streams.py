@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sketchtrack.sequences.sources.decoding import Clock, Demuxer, ImageMaker
+from sketchtrack.sequences.sources.decoding import FrameTimes, Demuxer, ImageMaker
 from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.source import DEFAULT_FPS
 
@@ -43,7 +43,7 @@ class StreamConnection:
 
         Raises ConnectionError where the source breaks off, as against ending.
         """
-        maker, clock = None, Clock()
+        maker, clock = None, FrameTimes()
         for frame, after_error in self._demuxer.pictures(self._whole_file() if self.is_finished else self._live()):
             if not self.is_finished:
                 # A stream that is joined between keyframes starts with errors, which are no news.

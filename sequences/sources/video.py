@@ -9,7 +9,7 @@ from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sketchtrack.sequences.sources.decoding import Clock, Demuxer, ImageMaker, Picture
+from sketchtrack.sequences.sources.decoding import FrameTimes, Demuxer, ImageMaker, Picture
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
@@ -101,7 +101,7 @@ class VideoFile(Recording):
         return demuxer
 
     def _forget(self) -> None:
-        self._stamps, self._times, self._clock = array("q"), array("d"), Clock()
+        self._stamps, self._times, self._clock = array("q"), array("d"), FrameTimes()
         self._restarts: list[_RestartPoint] = []
         self._longest_step = 0.0
         self._ended = self._is_indexed = False

@@ -49,8 +49,12 @@ class TrackRow(NamedTuple):
     @classmethod
     def estimated(cls, frame: int, time: float, target: int, estimate: Estimate) -> "TrackRow":
         """The row of a tracker's estimate, whose velocity is in pixels a second."""
-        motion = getattr(estimate, "velocity", (0.0, 0.0)), getattr(estimate, "angle", 0.0)
+        motion = estimate.velocity, estimate.angle
         return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False, *motion)
+
+    def moving_as(self, other: "TrackRow | None") -> "TrackRow":
+        """This row with another's velocity and angle, which a correction does not interrupt."""
+        return self._replace(velocity=other.velocity, angle=other.angle) if other else self
 
 
 class Tracks(Sequence[TrackRow]):

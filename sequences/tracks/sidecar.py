@@ -36,6 +36,8 @@ class TrackInfo:
     fingerprint: str | None = None  # of the source's content; a camera or stream has none
     source_path: str | None = None  # absolute, so that the source is found from any folder
     channel: int | None = None  # of a microscope's stack
+    detections: str | None = None  # the file that a resumed run goes on with
+    offline: bool = False  # filled between keyframes from both ends
 
     @classmethod
     def of(cls, source: "Source", **rest: Any) -> "TrackInfo":
@@ -89,8 +91,8 @@ def _checked(content: Any) -> TrackInfo:
     known.update(labels=_labels(content.get("labels", {})))
     info = TrackInfo(**known)
     check_integer("channel", info.channel or 0, 0)
-    if not isinstance(info.source_path, str | None):
-        raise ValueError("source_path must be a text")
+    if not (isinstance(info.source_path, str | None) and isinstance(info.detections, str | None)):
+        raise ValueError("source_path and detections must be texts")
     if info.fingerprint is not None and not re.fullmatch("[0-9]{1,18}:[0-9a-f]+", str(info.fingerprint)):
         raise ValueError(f"{info.fingerprint!r:.60} is not a fingerprint")
     check_integer("seed", info.seed, 0)

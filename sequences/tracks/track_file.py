@@ -1,5 +1,6 @@
 """Track files: CSV with one row a target a frame. What made the file is kept beside it (see `sidecar`)."""
 
+import hashlib
 import json
 import os
 import re
@@ -118,6 +119,11 @@ def track_line(row: TrackRow) -> str:
     """One row as a line of the file. The last column has a fixed form, so that a line cut inside it shows."""
     *values, angle = _values(row)
     return f"{','.join(map(str, values))},{angle:.2f}\n"
+
+
+def rows_digest(rows: Iterable[TrackRow]) -> str:
+    """The same for rows and for those rows read back from a file."""
+    return hashlib.sha256("".join(map(track_line, rows)).encode()).hexdigest()
 
 
 def _values(row: TrackRow) -> tuple[float, ...]:

@@ -14,10 +14,10 @@ from sketchtrack.cli.arguments import parse_box, parse_options, parse_size
 from sketchtrack.cli.console import command_line
 from sketchtrack.cli.display import display_problem, require_display
 from sketchtrack.sequences.drawing.overlay import LOST, Overlay, target_colour
-from sketchtrack.sequences.sources.video import count_packets
+from sketchtrack.sequences.sources.video import VideoFile, count_packets
 from sketchtrack.sequences.synthetic.clips import daylight_clip, dusk_clip
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, write_info
-from sketchtrack.sequences.tracks.starts import Start
+from sketchtrack.sequences.tracks.starts import StartingBox
 from sketchtrack.sequences.tracks.track_file import TrackRow
 
 
@@ -112,12 +112,14 @@ def test_the_demo_loses_its_target_under_the_leaf_and_finds_it_again(run):
 def test_the_dusk_demo_keeps_three_identities_and_replaces_only_its_own_output(run, refused):
     Path("dusk.csv").write_text("mine")
     assert "--force" in refused("demo", "--scene", "dusk", "--out", ".")
-    starts = [Start(0, target, Box(*box)) for target, box in enumerate(dusk_clip().truth[0].round().tolist(), 1)]
+    starts = [StartingBox(0, target, Box(*box)) for target, box in enumerate(dusk_clip().truth[0].round().tolist(), 1)]
     write_info(Path("dusk.csv"), TrackInfo("dusk-raw.mp4", 640, 360, 30, starts=starts[:1]))  # a user's run on the clip
     assert "--force" in refused("demo", "--scene", "dusk", "--out", ".")
     write_info(Path("dusk.csv"), TrackInfo("dusk-raw.mp4", 640, 360, 30, starts=starts))
     run("demo", "--scene", "dusk", "--out", ".", "--no-window")
-    assert read_info(Path("dusk.csv")) == TrackInfo("dusk-raw.mp4", 640, 360, 30, frame_count=300, starts=starts)
+    info = read_info(Path("dusk.csv"))
+    assert (info.source, info.frame_count, info.starts) == ("dusk-raw.mp4", 300, starts)
+    assert info.fingerprint == VideoFile(Path("dusk-raw.mp4")).fingerprint()
     table = pd.read_csv("dusk.csv")
     scores = overlap(table[["x", "y", "w", "h"]], dusk_clip().truth.reshape(-1, 4))
     assert (scores > 0.5).mean() > 0.9 and scores[-3:].min() > 0.5

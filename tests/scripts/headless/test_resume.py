@@ -1,3 +1,5 @@
+import json
+import shutil
 import signal
 import sys
 import time
@@ -8,8 +10,10 @@ import pandas as pd
 import pytest
 
 from sketchtrack.box import Box, overlap
-from sketchtrack.cli.tracking.following import last_sighting
+from sketchtrack.cli.tracking import resuming
+from sketchtrack.sequences.outputs import locked
 from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.tracks.targets import last_sighting
 from sketchtrack.sequences.tracks.track_file import TrackRow, read_tracks
 
 TRACKS = Path("tracks.csv")
@@ -57,11 +61,72 @@ def test_a_lost_target_is_relearned_from_the_surest_of_its_last_rows():
     assert last_sighting(rows, 4, 4) is None
 
 
+def test_another_video_of_the_same_name_and_size_is_refused_and_a_moved_one_resumes(run, refused, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 5)
+    content = footage.path.read_bytes()
+    middle = len(content) // 2
+    Path("clip.avi").write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
+    assert "has other content" in refused("track", "clip.avi", "--resume")
+    Path("renamed.avi").write_bytes(content)
+    run("track", "renamed.avi", "--resume")
+    assert_complete(footage)
+
+
+def test_another_folder_of_the_same_name_is_refused_and_one_that_has_grown_resumes(run, refused, footage):
+    for day, numbers in (("day1", range(6)), ("day2", [0, 1, 2, 3, 4, 9]), ("later", range(40))):
+        Path(day, "img").mkdir(parents=True)
+        for index, number in enumerate(numbers):
+            cv2.imwrite(f"{day}/img/{index}.bmp", footage.clip.frame(number).image)
+    run("track", "day1/img", "--box", footage.box())
+    assert "has other content" in refused("track", "day2/img", "--resume")
+    run("track", "later/img", "--resume")
+    assert_complete(footage)
+
+
+def test_a_file_with_no_fingerprint_or_motion_resumes_on_a_source_of_its_name(run, refused, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 5)
+    pd.read_csv(TRACKS).iloc[:, :10].to_csv(TRACKS, index=False)
+    sidecar = json.loads(Path("tracks.json").read_text())
+    Path("tracks.json").write_text(json.dumps(dict(list(sidecar.items())[:11])))
+    assert "the source" in refused("track", shutil.copy(footage.path, "other.avi"), "--resume")
+    run("track", footage.path, "--resume")
+    assert_complete(footage)
+    assert json.loads(Path("tracks.json").read_text())["fingerprint"] == sidecar["fingerprint"]
+
+
+def test_naming_the_default_tracker_or_seed_is_not_taken_for_naming_none(run, refused, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 3, "--tracker", "fast", "--seed", 3)
+    assert "--tracker fast" in refused("track", footage.path, "--resume", "--tracker", "default")
+    assert "--seed 3" in refused("track", footage.path, "--resume", "--seed", 0)
+    run("track", footage.path, "--resume", "--tracker", "fast", "--seed", 3, "--frames", 5)
+
+
+def test_a_track_file_that_is_being_written_is_not_resumed(run, refused, footage):
+    run("track", footage.path, "--box", footage.box(), "--frames", 3)
+    with locked(TRACKS):
+        assert "another run" in refused("track", footage.path, "--resume")
+
+
+def test_what_was_learned_is_used_again_unless_the_rows_have_changed(run, footage, monkeypatch):
+    relearned, relearn = [], resuming._first_and_last_seen
+    monkeypatch.setattr(resuming, "_first_and_last_seen", lambda *given: relearned.append(1) or relearn(*given))
+    run("track", footage.path, "--box", footage.box(), "--frames", 10)
+    run("track", footage.path, "--resume", "--frames", 20)
+    assert not relearned
+    table = pd.read_csv(TRACKS)
+    table.assign(x=table.x + 1, angle=table.angle + 90).to_csv(TRACKS, index=False)
+    run("track", footage.path, "--resume", "--frames", 30)
+    Path("tracks.resume.npz").write_bytes(b"cut")
+    with pytest.warns(UserWarning, match="learned again"):
+        run("track", footage.path, "--resume")
+    assert len(relearned) == 2 and not Path("tracks.resume.npz").exists()
+    assert_complete(footage)
+    assert pd.read_csv(TRACKS).angle.diff().abs().max() < 5
+
+
 def test_other_settings_or_files_are_not_resumed(run, refused, footage):
     run("track", footage.path, "--box", footage.box(), "--frames", 5)
     before = TRACKS.read_text()
-    Path("other.avi").write_bytes(footage.path.read_bytes())
-    assert "the source" in refused("track", "other.avi", "--resume")
     assert "other starting boxes" in refused("track", footage.path, "--resume", "--box", footage.box(0, 1))
     assert "--tracker default" in refused("track", footage.path, "--resume", "--tracker", "lego")
     assert TRACKS.read_text() == before

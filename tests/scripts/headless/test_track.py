@@ -1,16 +1,19 @@
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 
 import sketchtrack
 from sketchtrack.box import overlap
 from sketchtrack.sequences.sources.source import SourceWarning
 from sketchtrack.sequences.sources.video import VideoFile
+from sketchtrack.sequences.sources.video_writer import VideoWriter
 
 BOX = ["x", "y", "w", "h"]
 
@@ -32,10 +35,15 @@ def test_the_command_gives_the_boxes_of_the_api(run, footage):
     table = pd.read_csv("tracks.csv")
     assert table.frame.tolist() == list(range(5, 15)) and table.keyframe.tolist() == [1] + [0] * 9
     np.testing.assert_allclose(table.time, table.frame / 30, atol=1e-6)
-    tracker, video = sketchtrack.create(seed=3), VideoFile(footage.path)
-    tracker.init(video.frame(5).image, table[BOX].iloc[0])
-    expected = [tracker.update(video.frame(number).image).box for number in range(6, 15)]
-    np.testing.assert_allclose(table[BOX][1:], expected, atol=1e-4)
+    tracker, video = sketchtrack.create_multi(seed=3), VideoFile(footage.path)
+    tracker.update(video.frame(5).image, time=5 / 30)
+    tracker.add(video.frame(5).image, table[BOX].iloc[0])
+    expected = [tracker.update(video.frame(number).image, time=number / 30)[1] for number in range(6, 15)]
+    np.testing.assert_allclose(table[BOX][1:], [estimate.box for estimate in expected], atol=1e-3)
+    motion = [(*estimate.velocity, estimate.angle) for estimate in expected]
+    np.testing.assert_allclose(table[["vx", "vy", "angle"]][1:], motion, atol=0.01)
+    true_speed = np.hypot(*(footage.clip.truth[14, 0, :2] - footage.clip.truth[13, 0, :2])) * 30
+    assert np.hypot(table.vx[9], table.vy[9]) == pytest.approx(true_speed, rel=0.25)
     sidecar = json.loads(Path("tracks.json").read_text())
     assert [sidecar[key] for key in ("format_version", "width", "height", "fps", "seed")] == [1, 320, 240, 30, 3]
     assert "10 frames (5-14)" in printed and "never lost" in printed
@@ -76,6 +84,26 @@ def test_thermal_images_are_tracked_and_drawn(run, footage):
     run("track", folder, "--box", footage.box(), "--video", "seen.avi")
     assert overlaps("tracks.csv", footage).min() > 0.6
     assert VideoFile(Path("seen.avi")).frame(3).image.std() > 20
+
+
+def test_a_stacks_channel_is_tracked_and_kept_for_resuming(run, refused, footage):
+    grey = np.array([footage.clip.frame(number).image[..., 2] for number in range(12)])
+    tifffile.imwrite("cells.tif", np.stack([grey * 0, grey], 1), imagej=True, metadata={"axes": "TCYX", "finterval": 2})
+    run("track", "cells.tif", "--box", footage.box(), "--channel", 1, "--frames", 6)
+    assert "--channel 1" in refused("track", "cells.tif", "--resume", "--channel", 0)
+    run("track", "cells.tif", "--resume")
+    assert (
+        pd.read_csv("tracks.csv").time.tolist() == list(range(0, 24, 2)) and overlaps("tracks.csv", footage).min() > 0.6
+    )
+
+
+def test_the_annotated_video_has_the_sources_times_and_shape(run, footage):
+    with closing(VideoWriter(Path("wide.mkv"), 320, 240, 30, pixel_aspect=1.5)) as writer:
+        for number in (0, 1, 2, 5, 6, 9):
+            writer.write(footage.clip.frame(number).image, number / 30)
+    run("track", "wide.mkv", "--box", footage.box(), "--video", "seen.mp4")
+    seen = VideoFile(Path("seen.mp4"))
+    assert [round(frame.time * 30) for frame in seen.frames()] == [0, 1, 2, 5, 6, 9] and seen.pixel_aspect == 1.5
 
 
 def test_a_covered_lens_is_a_lost_span_and_a_damaged_image_a_gap(run, footage):
@@ -124,6 +152,14 @@ def test_json_lines_are_all_that_standard_output_holds(run, footage):
         ("--box 1,2,30,30 --out t.json", "call it t.csv"),
         ("--box 1,2,30,30 --out t.MP4", "--video t.MP4"),
         ("--starts none.csv", "none.csv: No such file"),
+        ("--box 1,2,30,30 --fps 0", "--fps"),
+        ("--box 1,2,30,30 --size 640x480", "--size is for cameras"),
+        ("--box 1,2,30,30 --channel 1", "TIFF stacks"),
+        ("--box 1,2,30,30 --offline --commands -", "--offline takes no"),
+        ("--box 1,2,30,30 --offline --start 40", "no frame 40"),
+        ("--detections none.txt", "none.txt: No such file"),
+        ("--commands none.txt", "none.txt: No such file"),
+        ("--load-targets none.npz", "none.npz"),
         ("--colour red", "--colour"),
     ],
 )

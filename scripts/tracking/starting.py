@@ -1,0 +1,110 @@
+"""Where a run's targets come from: boxes, ground truth, or a file of saved targets."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import sketchtrack
+from sketchtrack.box import checked_box
+from sketchtrack.cli.tracking.request import TrackRequest
+from sketchtrack.limits import MAX_THREADS
+from sketchtrack.protocols import MultiTracker
+from sketchtrack.sequences.datasets.sequence import Sequence
+from sketchtrack.sequences.opening import Opened
+from sketchtrack.sequences.sources.source import Source
+from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.saved_targets import load_targets
+from sketchtrack.sequences.tracks.sidecar import TrackInfo
+from sketchtrack.sequences.tracks.starts import StartingBox, labels_of, read_starts
+from sketchtrack.sequences.tracks.targets import Targets, fits
+
+
+@dataclass
+class RunPlan:
+    """What a run begins with."""
+
+    info: TrackInfo
+    targets: Targets
+    starts: list[StartingBox]
+    first: int  # the frame that --frames counts from
+    since: int  # the frame that tracking begins on
+    earlier: Tracks = field(default_factory=lambda: Tracks.of([]))  # a resumed file's rows
+
+    def completed(self, rows: list[TrackRow]) -> None:
+        """Add to the last frame of `earlier` those of its rows that a kill had cut off."""
+        there = self.earlier.on_frame(self.since).ids
+        if missing := [row for row in rows if row.id not in there]:
+            self.earlier = Tracks.of([*self.earlier, *missing])
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MAX_THREADS)
+
+
+def new_tracker(name: str, seed: int, options: dict[str, Any], threads: int | None) -> MultiTracker:
+    """The one kind of tracker that commands use, for one target or many. With None, a thread for each core."""
+    return sketchtrack.create_multi(name, seed, threads=threads or usable_cores(), **options)
+
+
+def plan_fresh(request: TrackRequest, opened: Opened) -> RunPlan:
+    source, starts = opened.source, find_starts(request, opened)
+    if not starts and not request.needs_no_box:
+        where = f" from frame {request.start} on" if opened.truths and request.start else ""
+        advice = "give --box x,y,w,h or --starts FILE, or draw a box in `sketchtrack play`"
+        raise ValueError(f"{source.name} has no ground truth{where} to start from; {advice}")
+    settings = {"tracker": request.tracker or "default", "seed": request.seed or 0, "options": request.options}
+    labels: dict[int, str] = {}
+    if request.load_targets:
+        if request.tracker or request.options or request.seed is not None:
+            raise ValueError(f"{request.load_targets} holds its own tracker, so give no --tracker, --option or --seed")
+        targets, notes = load_targets(request.load_targets, request.threads or 1)
+        settings.update(notes.settings)
+        labels = notes.labels
+        if request.boxes:  # they are further targets, where a starting-box file names its ids
+            starts = [start._replace(id=start.id + targets.last_id) for start in starts]
+    else:
+        targets = Targets(
+            new_tracker(request.tracker or "default", request.seed or 0, request.options, request.threads)
+        )
+    targets.last_id = max([targets.last_id, *(start.id for start in starts)])
+    detections = request.detections and str(request.detections.absolute())
+    labels |= labels_of(starts)
+    info = TrackInfo.of(
+        source, starts=starts, labels=labels, detections=detections, offline=request.offline, **settings
+    )
+    first = request.start if request.start is not None else 0 if request.needs_no_box else starts[0].frame
+    return RunPlan(info, targets, starts, first, first)
+
+
+def find_starts(request: TrackRequest, opened: Opened) -> list[StartingBox]:
+    """The boxes that were given or, failing all else, the ground truth's."""
+    given = given_starts(request, opened.source)
+    return given if given or request.needs_no_box else _true_starts(request, opened)
+
+
+def given_starts(request: TrackRequest, source: Source) -> list[StartingBox]:
+    first, size = request.start or 0, (source.width, source.height)
+    if file := request.find_starts_file():
+        starts = read_starts(file, source.name, size, first)
+        if starts[0].frame < first:
+            raise ValueError(f"{file} has a box on frame {starts[0].frame}, before --start {first}")
+        return starts
+    return [StartingBox(first, target, checked_box(box, *size)) for target, box in enumerate(request.boxes, 1)]
+
+
+def _true_starts(request: TrackRequest, opened: Opened) -> list[StartingBox]:
+    """Each target from its first usable true box to the end of its truth."""
+    starts = (_true_start(target, truth, request.start, opened.source) for target, truth in opened.truths.items())
+    return sorted(start for start in starts if start)
+
+
+def _true_start(target: int, truth: Sequence, first: int | None, source: Source) -> StartingBox | None:
+    if first is None:  # OTB's Tiger1 starts after five excluded frames
+        excluded = truth.excluded_starts[0] if truth.excluded_starts else range(0)
+        first = truth.first_frame + (excluded.stop if 0 in excluded else 0)
+    end = truth.first_frame + len(truth.truth)
+    for frame in range(max(first, truth.first_frame), end):
+        if (box := truth.box_on(frame)) and fits(box, source.width, source.height):
+            return StartingBox(frame, target, box, end - 1)
+    return None
