@@ -5,7 +5,7 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -139,7 +139,7 @@ class _Run:
                 recorder.draw(*step)
         self._warn_of_unreached(source.length() - 1)
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Generator[Frame, None, None]:
         source = self._source
         if isinstance(source, Recording):
             wanted = takewhile(lambda frame: frame.number < self._stop, source.frames(self._plan.since))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sketchtrack.sequences.sources.decoding import FrameTimes, Demuxer, ImageMaker
+from sketchtrack.sequences.sources.decoding import Demuxer, FrameTimes, ImageMaker
 from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.source import DEFAULT_FPS
 

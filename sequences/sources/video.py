@@ -9,7 +9,7 @@ from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sketchtrack.sequences.sources.decoding import FrameTimes, Demuxer, ImageMaker, Picture
+from sketchtrack.sequences.sources.decoding import Demuxer, FrameTimes, ImageMaker, Picture
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
