@@ -1,5 +1,6 @@
 """The time and memory of whole commands, each in a process of its own, start-up included."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ import psutil
 from sketchtrack.box import Box
 from sketchtrack.eval.benchmarks.loopback_camera import looping_clip
 from sketchtrack.eval.report.printout import Printout
-from sketchtrack.eval.running.runner import Progress
+from sketchtrack.eval.running.runner import Progress, counted
 from sketchtrack.sequences.sources.video_writer import VideoWriter
 from sketchtrack.sequences.tracks.rows import TrackRow
 from sketchtrack.sequences.tracks.track_file import write_tracks
@@ -32,6 +34,11 @@ _READERS = {
     "decoding alone": "import sys\nfrom sketchtrack.sequences import open_source\nfor _ in open_source(sys.argv[1]): 0",
     "decoding alone, in OpenCV": "import sys, cv2\nvideo = cv2.VideoCapture(sys.argv[1])\nwhile video.read()[0]: 0",
 }
+_FIRST_ESTIMATE = """import sys, cv2, sketchtrack
+video, tracker = cv2.VideoCapture(sys.argv[1]), sketchtrack.create(sys.argv[2])
+tracker.init(video.read()[1], [float(number) for number in sys.argv[3:]])
+print(tracker.update(video.read()[1]))
+"""
 
 
 class ProcessCost(NamedTuple):
@@ -103,6 +110,36 @@ def usual_and_large_input(frames: int, rows: int, peer: Path | None, progress: P
     return Printout.of("Whole commands, start-up included", table)
 
 
+def time_to_first_box(tracker: str, peer: Path | None, progress: Progress) -> Printout:
+    """From start to exit on two frames: with no kernel compiled, as after an install, and then again.
+
+    Args:
+        tracker: A name that `create` takes.
+        peer: The Python of another installation, such as an earlier release, which does the same in turn.
+        progress: Told of each stage.
+    """
+    pythons = {"seconds": Path(sys.executable)} | ({"the peer's": peer.absolute()} if peer else {})
+    seconds: dict[str, dict[str, float]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        video, box = _drawn_video(folder / "clip.ts", 10, (640, 360), progress)
+        programs = {
+            "track": [*_PROGRAM, *_track(video, box), "--tracker", tracker, "--frames", "2", "--force"],
+            "create, init, update": ["-c", _FIRST_ESTIMATE, str(video), tracker, *map(str, box)],
+        }
+        for name, head in counted(list(product(programs, pythons)), "Timing", progress):
+            cache = tempfile.mkdtemp(dir=folder)
+            for run in ("after an install", "later"):
+                cost = _cost_of(programs[name], folder, pythons[head], NUMBA_CACHE_DIR=cache)
+                seconds.setdefault(f"{name}, {run}", {})[head] = cost.seconds
+    rows = [
+        {"run": run, **{head: f"{spent:.1f}" for head, spent in own.items()}}
+        | ({"share of the peer's": f"{own['seconds'] / list(own.values())[-1]:.2f}"} if peer else {})
+        for run, own in seconds.items()
+    ]
+    return Printout.of(f"To the first box of {tracker}, in wall time", rows)
+
+
 def _cases(folder: Path, frames: int, rows: int, progress: Progress) -> Iterator[tuple[str, int, list[str]]]:
     """Each one's name, its frames or rows, and its command. Its input is made when its turn comes."""
     for size, lengths in ((USUAL_SIZE, (frames, 10 * frames)), (LARGE_SIZE, (frames // 10,))):
@@ -115,10 +152,12 @@ def _cases(folder: Path, frames: int, rows: int, progress: Progress) -> Iterator
         yield "plot", length, ["plot", "long.csv"]
 
 
-def _cost_of(arguments: list[str], folder: Path, python: Path = Path(sys.executable)) -> ProcessCost:
-    """The process's use is sampled."""
+def _cost_of(arguments: list[str], folder: Path, python: Path = Path(sys.executable), **variables: str) -> ProcessCost:
+    """The process's use is sampled. `variables` are added to its environment."""
     started, cpu_seconds, peak = time.perf_counter(), 0.0, 0
-    with psutil.Popen([python, *arguments], cwd=folder, stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(
+        [python, *arguments], cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 peak, cpu_seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])

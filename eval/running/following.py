@@ -49,6 +49,15 @@ class SequenceRun:
     def step(self, number: int, image: np.ndarray | None) -> None:
         raise NotImplementedError
 
+    def outcome(self) -> Outcome:
+        raise NotImplementedError
+
+    def over(self, frames: Iterable[Frame]) -> Outcome:
+        """The whole run."""
+        for frame in frames:
+            self.step(frame.number, frame.image)
+        return self.outcome()
+
     def _record(self, estimate: Estimate, *owner: int) -> None:
         self._rows.append((*estimate.box, estimate.confidence, estimate.lost, *owner))
 
@@ -135,6 +144,27 @@ class MultiRun(SequenceRun):
         return due
 
 
+class DetectionRun(SequenceRun):
+    """Gives no true box, only a detector's on the frames that `detections` has. It keeps the estimates not lost."""
+
+    def __init__(self, tracker: Any, detections: Mapping[int, np.ndarray], clock: Clock = time.process_time) -> None:
+        super().__init__(tracker, clock)
+        self._detections = detections
+
+    def step(self, number: int, image: np.ndarray | None) -> None:
+        if image is None:
+            return
+        began = self._clock()
+        answers = self._tracker.update(image, detections=self._detections.get(number))
+        self._times.append(self._clock() - began)
+        for target, estimate in answers.items():
+            if not estimate.lost:
+                self._record(estimate, number, target)
+
+    def outcome(self) -> Outcome:
+        return self._outcome(2, slice(None))
+
+
 def hand_over_frame(target: Sequence, width: int, height: int) -> int | None:
     """The first frame with the target in full view and clear of the border, or else the first on which it shows."""
     corners, sizes = target.truth[:, :2], target.truth[:, 2:]
@@ -163,7 +193,4 @@ def follow_several(
     tracker: Any, frames: Iterable[Frame], targets: Mapping[int, Sequence], clock: Clock = time.process_time
 ) -> Outcome:
     """A whole run over several identities."""
-    run = MultiRun(tracker, targets, clock)
-    for frame in frames:
-        run.step(frame.number, frame.image)
-    return run.outcome()
+    return MultiRun(tracker, targets, clock).over(frames)

@@ -125,6 +125,13 @@ def check_multi(spec: TrackerSpec, seed: int) -> None:
         spec.check(seed)
 
 
+def check_ours(spec: TrackerSpec, seed: int) -> None:
+    """`check_multi`, for a job that needs more of a tracker than `init` and `update`."""
+    if not spec.is_ours:
+        raise ValueError(f"this takes one of sketchtrack's own trackers ({', '.join(multi_names())}), not {spec.label}")
+    check_multi(spec, seed)
+
+
 _warmed: set[tuple[object, ...]] = set()
 
 

@@ -40,7 +40,7 @@ app = _group(
 app.add_typer(_group("Run the two papers' experiments.", paper_tables.app, paper_tracking.app), name="reproduce")
 app.add_typer(
     _group(
-        "Measure speed and memory on this machine.",
+        "Measure accuracy, speed and memory on this machine.",
         benchmark_single.app,
         benchmark_multi.app,
         benchmark_learners.app,

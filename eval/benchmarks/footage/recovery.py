@@ -12,8 +12,9 @@ from sketchtrack.eval.running.following import follow_one
 from sketchtrack.sequences.datasets.layouts import PLAIN
 from sketchtrack.sequences.datasets.sequence import Sequence
 
+JUDGED = 10  # the last frames, on which a find is judged
 _BEFORE, _AWAY, _AFTER = 40, 30, 30  # frames
-_GRACE, _JUDGED = 5, 10  # the frames allowed to notice the cut, and the last ones, on which a find is judged
+_GRACE = 5  # the frames allowed to notice the cut
 _FOUND_OVERLAP = 0.3
 
 
@@ -30,8 +31,8 @@ def try_recovery(tracker: Any, sequence: Sequence, other: Sequence) -> Recovery 
     cut = sequence.start + _BEFORE
     [first], [scene] = images_of(sequence, [sequence.start]), images_of(other, [other.start])
     height, width = first.shape[:2]
-    truth = sequence.truth[cut + _AFTER - _JUDGED : cut + _AFTER].copy()
-    if len(truth) < _JUDGED or not PLAIN.has_truth(truth).all():
+    truth = sequence.truth[cut + _AFTER - JUDGED : cut + _AFTER].copy()
+    if len(truth) < JUDGED or not PLAIN.has_truth(truth).all():
         return None
     truth[:, 0] = (truth[:, 0] + width // 3) % width
     if (truth[:, 0] + truth[:, 2] > width).any():
@@ -43,5 +44,14 @@ def try_recovery(tracker: Any, sequence: Sequence, other: Sequence) -> Recovery 
         (np.roll(image, width // 3, axis=1) for image in images_of(sequence, range(cut, cut + _AFTER))),
     )
     made = follow_one(tracker, images, sequence.box(sequence.start))
-    held = (overlap(made.boxes[-_JUDGED:], truth) > _FOUND_OVERLAP) & ~made.lost[-_JUDGED:]
-    return Recovery(bool(made.lost[_GRACE - _AWAY - _AFTER : -_AFTER].all()), bool(held.mean() >= 0.5))
+    found = is_found(holds(made.boxes[-JUDGED:], made.lost[-JUDGED:], truth))
+    return Recovery(bool(made.lost[_GRACE - _AWAY - _AFTER : -_AFTER].all()), found)
+
+
+def holds(boxes: np.ndarray, lost: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The frames on which a tracker is on its target, and says so."""
+    return (np.nan_to_num(overlap(boxes, truth)) > _FOUND_OVERLAP) & ~lost
+
+
+def is_found(held: np.ndarray) -> bool:
+    return bool(held[-JUDGED:].mean() >= 0.5)

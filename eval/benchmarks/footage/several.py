@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sketchtrack.box import overlap
-from sketchtrack.eval.benchmarks.footage.honesty import OFF_TARGET, SURE
+from sketchtrack.eval.benchmarks.footage.honesty import honesty_cells
 from sketchtrack.eval.report.printout import Printout, decimals
 from sketchtrack.eval.running.following import follow_several
 from sketchtrack.eval.running.runner import Progress, counted
@@ -39,10 +39,13 @@ def compare_on_mot(
         check_multi(spec, 0)
         warm_once(spec)
     runs: dict[tuple[str, str], list[dict[str, float]]] = {}
+    answers: dict[str, list[np.ndarray]] = {spec.label: [] for spec in specs}
     with one_thread():
         for sequence, spec in counted(list(product(sequences, specs)), f"Tracking, {light}", progress):
             own = range(1 if spec.is_opencv else seeds)
-            runs[spec.label, sequence.name] = [_figures(spec, seed, sequence, LIGHTS[light]) for seed in own]
+            made = [_run(spec, seed, sequence, LIGHTS[light]) for seed in own]
+            runs[spec.label, sequence.name] = [figures for figures, _ in made]
+            answers[spec.label] += [boxes for _, boxes in made]
 
     def mean(spec: TrackerSpec, name: str, among: Iterable[MotSequence] = sequences) -> float:
         return float(np.mean([run.get(name, np.nan) for sequence in among for run in runs[spec.label, sequence.name]]))
@@ -56,14 +59,17 @@ def compare_on_mot(
             | {"held": decimals(held.mean()), "its range over seeds": f"{held.min():.3f}-{held.max():.3f}"}
             | {head: decimals(mean(spec, head.lower())) for head in ("HOTA", "IDF1", "MOTA")}
             | {"switches": decimals(len(sequences) * mean(spec, "id_switches"), 0)}
-            | {"sure but off": decimals(mean(spec, "sure") / (mean(spec, "off") or np.nan))}
+            | honesty_cells(*np.concatenate(answers[spec.label]).T)
             | {"ms a frame": decimals(mean(spec, "ms"), 1)}
             | {f"times {specs[-1].label}": decimals(mean(specs[-1], "ms") / mean(spec, "ms"), 1)}
         )
     return Printout.of(light, rows)
 
 
-def _figures(spec: TrackerSpec, seed: int, sequence: MotSequence, light: Callable[[Frame], Frame]) -> dict[str, float]:
+def _run(
+    spec: TrackerSpec, seed: int, sequence: MotSequence, light: Callable[[Frame], Frame]
+) -> tuple[dict[str, float], np.ndarray]:
+    """Its figures, and each box's overlap, confidence and lost flag."""
     with sequence.open() as recording:
         frames = map(light, islice(recording.frames(), sequence.length))
         try:
@@ -73,6 +79,5 @@ def _figures(spec: TrackerSpec, seed: int, sequence: MotSequence, light: Callabl
     if not len(made.boxes):
         raise ValueError(f"{sequence.name} has no true box after an identity's hand-over, so nothing can be scored")
     truth = true_boxes(made, sequence.targets)
-    off = np.nan_to_num(overlap(made.boxes, truth)) < OFF_TARGET
-    counts = {"off": float(off.sum()), "sure": float((made.confidences[off] > SURE).sum())}
-    return identity_measures(made, truth) | counts | {"ms": 1000 * made.seconds / made.updates}
+    answers = np.c_[np.nan_to_num(overlap(made.boxes, truth)), made.confidences, made.lost]
+    return identity_measures(made, truth) | {"ms": 1000 * made.seconds / made.updates}, answers

@@ -9,7 +9,7 @@ import numpy as np
 
 from sketchtrack.box import Box, BoxLike, overlap
 from sketchtrack.eval.benchmarks.footage.frames import images_of, other_scene, present_rows
-from sketchtrack.eval.benchmarks.footage.honesty import Honesty
+from sketchtrack.eval.benchmarks.footage.honesty import Honesty, honesty_cells
 from sketchtrack.eval.benchmarks.footage.recovery import Recovery, try_recovery
 from sketchtrack.eval.report.printout import Printout, decimals
 from sketchtrack.eval.running.following import Outcome, follow_one
@@ -17,6 +17,7 @@ from sketchtrack.eval.running.runner import Progress, counted
 from sketchtrack.eval.running.runs import one_thread
 from sketchtrack.eval.scoring.curves import Curves, frame_scores, pooled_curves
 from sketchtrack.eval.trackers.adapters import OneTarget
+from sketchtrack.eval.trackers.opencv import REPEATABLE
 from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_once
 from sketchtrack.sequences.datasets.layouts import PLAIN
 from sketchtrack.sequences.datasets.sequence import Sequence
@@ -61,22 +62,31 @@ class Tally:
         return 1000 * np.concatenate(self._frames)[:, 3]
 
     @property
+    def answers(self) -> np.ndarray:
+        """(3, frames): overlap, confidence and the lost flag."""
+        return np.concatenate(self._frames).T[:3]
+
+    @property
     def honesty(self) -> Honesty:
-        return Honesty.of(*np.concatenate(self._frames).T[:3])
+        return Honesty.of(*self.answers)
 
 
 def compare_trackers(
-    specs: list[TrackerSpec], sequences: list[Sequence], starts: int, seed: int, cuts: bool, progress: Progress
+    specs: list[TrackerSpec], sequences: list[Sequence], starts: int, seeds: range, cuts: bool, progress: Progress
 ) -> dict[str, Tally]:
     """By label. The trackers take turns on each sequence, so that a change in the machine's speed falls on all."""
-    builders = {spec.label: _builder(spec, seed) for spec in specs}
-    tallies = {label: Tally() for label in builders}
+    builders = [
+        (spec.label, _builder(spec, seed))
+        for spec in {spec.label: spec for spec in specs}.values()
+        for seed in (seeds[:1] if spec.name in REPEATABLE else seeds)
+    ]
+    tallies = {label: Tally() for label, _ in builders}
     with one_thread():
         for index, sequence in enumerate(counted(sequences, "Tracking", progress)):
             rows, other = present_rows(sequence), other_scene(sequences, index)
             if len(rows) < 2:
                 raise ValueError(f"{sequence.truth_file} has no second box to score")
-            for label, build in builders.items():
+            for label, build in builders:
                 for start in np.unique(rows[np.arange(starts) * len(rows) // starts]).tolist():
                     images = images_of(sequence, range(start, sequence.length))
                     tallies[label].add(follow_one(build(), images, sequence.box(start)), sequence.truth[start:])
@@ -88,7 +98,7 @@ def compare_trackers(
 def comparison_printout(tallies: dict[str, Tally], peer: str) -> Printout:
     rows = []
     for label, tally in tallies.items():
-        times, honesty, curves = tally.milliseconds, tally.honesty, Curves.mean(tally.curves)
+        times, curves = tally.milliseconds, Curves.mean(tally.curves)
         row = {
             "tracker": label,
             "AUC": decimals(curves.success_auc),
@@ -97,7 +107,7 @@ def comparison_printout(tallies: dict[str, Tally], peer: str) -> Printout:
             f"times {peer}": decimals(tallies[peer].milliseconds.mean() / times.mean(), 2),
             "p99 / mean": decimals(np.percentile(times, 99) / times.mean(), 2),
         }
-        row |= zip(("AUROC", "caught", "false lost", "sure but off"), map(decimals, honesty), strict=True)
+        row |= honesty_cells(*tally.answers)
         for head, outcomes in zip(("cut: flagged", "found"), zip(*tally.recoveries, strict=True), strict=False):
             row[head] = f"{sum(outcomes)}/{len(outcomes)}"
         rows.append(row)

@@ -1,14 +1,19 @@
-"""`sketchtrack benchmark limits` and `sketchtrack benchmark decoding`."""
+"""`sketchtrack benchmark limits`, `decoding` and `startup`: whole commands."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.arguments import parse_box
+from sketchtrack.cli.arguments import TrackerName, parse_box
 from sketchtrack.cli.commands.evaluation_output import show, stage_bar
-from sketchtrack.eval.benchmarks.whole_commands import tracking_against_decoding, usual_and_large_input
-from sketchtrack.options import check_integer
+from sketchtrack.eval.benchmarks.whole_commands import (
+    time_to_first_box,
+    tracking_against_decoding,
+    usual_and_large_input,
+)
+from sketchtrack.options import check_choice, check_integer
+from sketchtrack.presets import PRESETS
 
 app = typer.Typer()
 
@@ -43,4 +48,18 @@ def benchmark_decoding(
     given = (video, parse_box(box)) if video and box else None
     with stage_bar() as progress:
         printout = tracking_against_decoding(given, frames, repeats, progress)
+    show(printout)
+
+
+@app.command("startup")
+def benchmark_startup(
+    tracker: TrackerName = "default",
+    peer: Annotated[
+        Path | None, typer.Option(metavar="PYTHON", exists=True, help="Compare with this installation.")
+    ] = None,
+) -> None:
+    """Time the first box after an install, when the kernels compile, and on later runs."""
+    check_choice("--tracker", tracker, PRESETS)
+    with stage_bar() as progress:
+        printout = time_to_first_box(tracker, peer, progress)
     show(printout)

@@ -1,15 +1,16 @@
-"""`sketchtrack benchmark multi`, `threads` and `mot`: the trackers for several targets."""
+"""`sketchtrack benchmark multi`, `threads`, `mot` and `detections`: the trackers for several targets."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.arguments import TrackerName
-from sketchtrack.cli.commands.benchmark.options import optional_peer, with_peer
+from sketchtrack.cli.arguments import Seed, TrackerName
+from sketchtrack.cli.commands.benchmark.options import OurTrackers, Peer, named_trackers, optional_peer, with_peer
 from sketchtrack.cli.commands.evaluate import Only, parse_tracker, sequence_names, split_names
 from sketchtrack.cli.commands.evaluation_output import show, stage_bar
 from sketchtrack.cli.console import say
+from sketchtrack.eval.benchmarks.footage.detections import compare_on_detections
 from sketchtrack.eval.benchmarks.footage.several import LIGHTS, compare_on_mot
 from sketchtrack.eval.benchmarks.multi_speed import growth, ten_targets, thread_scaling
 from sketchtrack.eval.running.subjects import mot_sequences
@@ -18,7 +19,6 @@ from sketchtrack.eval.scoring.identities import INSTALL_ADVICE, trackeval_metric
 app = typer.Typer()
 
 MotRoot = Annotated[Path, typer.Argument(help="A folder of MOTChallenge sequences.")]
-Peer = Annotated[str, typer.Option(metavar="NAME", help="The tracker to compare speed with, or none.")]
 Frames = Annotated[int, typer.Option(min=1, max=1000, help="Frames in each run.")]
 
 _COMPARED = "default,particles-euclidean,bigl,independent"
@@ -65,3 +65,19 @@ def benchmark_mot(
     print("Under each sequence: the share held. Then means over the sequences, but for switches, which are added up.")
     if not trackeval_metrics():
         say(INSTALL_ADVICE)
+
+
+@app.command("detections")
+def benchmark_detections(
+    root: MotRoot,
+    tracker: OurTrackers = "default",
+    file: Annotated[str, typer.Option(metavar="NAME", help="The detector's file in each det folder.")] = "det.txt",
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Give the detections of one frame in N.")] = 5,
+    only: Only = None,
+    seed: Seed = 0,
+) -> None:
+    """MOTA and IDF1 on MOTChallenge sequences, from a detector's boxes and no true one."""
+    specs, sequences = named_trackers(tracker), mot_sequences(root, sequence_names(only))
+    with stage_bar() as progress:
+        printout = compare_on_detections(specs, sequences, file, every, seed, progress)
+    show(printout)

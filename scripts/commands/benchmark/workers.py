@@ -1,11 +1,11 @@
 """`sketchtrack benchmark workers`: how an evaluation scales with cores."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sketchtrack.cli.arguments import TrackerName
+from sketchtrack.cli.commands.benchmark.options import Root
 from sketchtrack.cli.commands.evaluate import Only, sequence_names
 from sketchtrack.cli.commands.evaluation_output import show, stage_bar
 from sketchtrack.eval.benchmarks.scaling import worker_scaling
@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command("workers")
 def benchmark_workers(
-    root: Annotated[Path, typer.Argument(help="A folder of annotated sequences.")],
+    root: Root,
     tracker: TrackerName = "default",
     protocol: Annotated[str, typer.Option(metavar="ope,tre,sre", help="The protocols to run.")] = "ope",
     only: Only = None,

@@ -1,29 +1,18 @@
 import cv2
 import numpy as np
 import pytest
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from sketchtrack import Box, Estimate, create, create_multi
 from sketchtrack.cli.commands.tree import app
+from sketchtrack.eval.benchmarks.footage.honesty import Reliability
 from sketchtrack.eval.benchmarks.footage.recovery import try_recovery
 from sketchtrack.eval.benchmarks.footage.side_by_side import Paired, Tally
 from sketchtrack.eval.running.following import Outcome
 from sketchtrack.eval.running.subjects import single_targets
 from sketchtrack.sequences.synthetic.clips import plain_clip
-
-
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    """A beetle in the woods, and a still of noise to cut to."""
-    root, clip = tmp_path_factory.mktemp("clips"), plain_clip(frames=70)
-    noise = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)
-    for name, images in (("Beetle", [frame.image for frame in clip.frames()]), ("Noise", [noise] * 3)):
-        (root / name / "img").mkdir(parents=True)
-        for number, image in enumerate(images, 1):
-            cv2.imwrite(str(root / name / f"img/{number:04}.jpg"), np.roll(image, -60, 1))
-        np.savetxt(root / name / "groundtruth_rect.txt", clip.truth[: len(images), 0] + (-59, 1, 0, 0), "%.2f", ",")
-    return root
 
 
 class Stubborn:
@@ -49,6 +38,16 @@ def test_honesty_figures_match_scikit_learn_and_skip_the_frames_between():
     assert tally.honesty == pytest.approx((auroc, (off < 0.4).mean(), (on < 0.4).mean(), (off > 0.9).mean()))
 
 
+def test_reliability_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    confidences = rng.uniform(0.2, 1, 500)
+    overlaps = np.where(rng.random(500) < confidences**2, 0.8, rng.choice([0, 0.3], 500))
+    found, judged = Reliability.of(overlaps, confidences), overlaps != 0.3
+    on_target, confidence = calibration_curve(overlaps[judged] > 0.5, confidences[judged], n_bins=10)
+    np.testing.assert_allclose([found.on_target, found.confidence], [on_target, confidence])
+    assert Reliability.of(np.array([1, 1, 1, 0]), np.array([0.9, 0.9, 0.9, 0.5])).error == pytest.approx(0.2)
+
+
 def test_the_second_box_of_a_pair_is_in_the_farthest_corner():
     frame, paired = next(iter(plain_clip().frames())).image, Paired(lambda: create_multi("euclidean"))
     paired.init(frame, (20, 200, 30, 30))
@@ -63,7 +62,7 @@ def test_recovery_passes_a_tracker_that_searches_and_fails_one_that_does_not(roo
     assert try_recovery(Stubborn(), noise, beetle) is None
 
 
-def test_the_benchmark_prints_its_table_and_draws_the_plot(root, tmp_path):
+def test_the_benchmark_prints_its_table_and_draws_the_plots(root, tmp_path):
     arguments = [
         "benchmark",
         "single",
@@ -74,10 +73,12 @@ def test_the_benchmark_prints_its_table_and_draws_the_plot(root, tmp_path):
         "euclidean",
         "--plot",
         str(tmp_path / "plot.png"),
+        "--reliability",
+        str(tmp_path / "reliability.png"),
     ]
     result = CliRunner().invoke(app, arguments)
     rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()}
     assert float(rows["default"][0]) > 0.8 and rows["default"][-2:] == ["1/1", "1/1"]
     assert rows["euclidean"][3] == "1.00" and "fast" in rows and float(rows["paired"][0]) > 0.7
-    assert cv2.imread(str(tmp_path / "plot.png")).std() > 5
+    assert all(cv2.imread(str(tmp_path / name)).std() > 5 for name in ("plot.png", "reliability.png"))
     assert "exists already" in str(CliRunner().invoke(app, arguments).exception)

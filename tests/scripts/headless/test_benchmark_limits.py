@@ -1,5 +1,6 @@
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +36,16 @@ def test_track_and_both_readers_are_timed_on_the_same_clip(run):
     assert "30 frames" in printed
     assert [name for name, *_ in rows] == ["decoding alone", "decoding alone, in OpenCV", "track"]
     assert rows[2][2] == "1.00" and all(int(megabytes) > 10 for _, megabytes, _ in rows)
+
+
+def test_each_first_box_starts_from_an_empty_cache_and_is_set_against_the_peers(run, monkeypatch):
+    def cost_of(arguments, folder, python, **variables):
+        """Compiling for real would take minutes."""
+        cache = Path(variables["NUMBA_CACHE_DIR"], "kernels")
+        seconds = 1 if cache.exists() else 8 if python == Path(sys.executable) else 32
+        cache.touch()
+        return whole_commands.ProcessCost(seconds, seconds, 0)
+
+    monkeypatch.setattr(whole_commands, "_cost_of", cost_of)
+    rows = [line.split()[-3:] for line in run("benchmark", "startup", "--peer", __file__).splitlines() if "." in line]
+    assert rows == [["8.0", "32.0", "0.25"], ["1.0", "1.0", "1.00"]] * 2

@@ -1,4 +1,4 @@
-"""`eval` on MOTChallenge folders, and the two benchmarks for several targets."""
+"""`eval` on MOTChallenge folders, and the benchmarks for several targets."""
 
 import csv
 import sys
@@ -83,3 +83,10 @@ def test_the_speed_benchmark_gives_a_ratio_and_memory_that_is_at_most_linear(run
         cells[0]: float(cells[3]) for cells in map(str.split, printed.splitlines()) if cells[:1] in (["5"], ["50"])
     }
     assert megabytes["5"] < megabytes["50"] <= 10 * megabytes["5"]
+
+
+def test_the_threads_benchmark_compares_the_boxes_too(run, monkeypatch):
+    monkeypatch.setattr(multi_speed, "SIZE", (320, 180))
+    printed = run("benchmark", "threads", "--targets", 3, "--threads", 3, "--frames", 2, "--repeats", 1)
+    assert [line.split()[0] for line in printed.splitlines() if line[1:2].isdigit()] == ["1", "3"]
+    assert "The boxes are identical." in printed
