@@ -61,7 +61,3 @@ def follow(
         if remote:
             remote.apply(frame, rows)
         yield frame, [rows[target] for target in sorted(rows)]
-
-
-# Until the window has moved.
-from sketchtrack.cli.tracking.former import SURE_ROWS, ManyTargets, OneTarget, fits, last_sighting, new_targets, warm_up  # noqa

@@ -225,6 +225,3 @@ class _Run:
 def _replay(opened: Opened, tracks: Tracks, first: int) -> Iterator[TrackedFrame]:
     for frame in takewhile(lambda frame: frame.number <= tracks.frame[-1], opened.frames(first)):
         yield frame, list(tracks.on_frame(frame.number))
-
-
-check_job_outputs = TrackRequest.check_outputs  # until the window has moved

@@ -99,6 +99,3 @@ def _score(truth: Sequence, boxes: dict[int, Box]) -> "Curves":
 
 def _describe(curves: "Curves") -> str:
     return f"success AUC {curves.success_auc:.3f}, precision at 20 px {curves.precision_20px:.3f}"
-
-
-Summary = RunSummary  # until the window has moved

@@ -1,13 +1,16 @@
 """From keys and the pointer to what the session does."""
 
+import math
+
 from sketchtrack.box import Box
 from sketchtrack.cli.window.keys import ACTIONS, Key
-from sketchtrack.cli.window.layout import Layout
+from sketchtrack.cli.window.layout import WindowLayout
 from sketchtrack.cli.window.screen import Event, Pointer
 from sketchtrack.cli.window.session import Session
 
 _LEAST_DRAG = 4  # window pixels each way; less is a click
 _REACH, _LABEL_REACH = 4, 22  # window pixels round and above a box within which a click selects it
+_MIDDLE = 0.6  # of the selected box's width and height, by which a drag moves it
 
 
 class Controls:
@@ -17,21 +20,26 @@ class Controls:
         self.typed = ""  # the digits of a frame to go to
         self.pointer = (-1, -1)
         self._drag_start: tuple[int, int] | None = None
+        self._grabbed: Box | None = None  # the selected box, if the drag began on its middle
         self._scrubbing = False
         self.zoom, self._focus = 1, (0.0, 0.0)
         self._actions = {
             "help": self._toggle_help,
             "method": self._toggle_method,
             "zoom": self._zoom,
+            "escape": self._escape,
             "quit": self._quit,
         }
-        if session.sheet:
+        if session.store:
             self._actions["go_to"] = self._go_to_typed
         self._actions |= session.actions
         self.layout = self._lay_out(size)
 
     @property
     def dragged(self) -> Box | None:
+        if self._drag_start and (box := self._grabbed):
+            (from_x, from_y), (to_x, to_y) = (self.layout.to_source(*end) for end in (self._drag_start, self.pointer))
+            return box._replace(x=box.x + to_x - from_x, y=box.y + to_y - from_y)
         return self._drag_start and self.layout.box_between(self._drag_start, self.pointer)
 
     @property
@@ -58,9 +66,9 @@ class Controls:
         except ValueError as refusal:
             self.session.notify(str(refusal))
 
-    def _lay_out(self, size: tuple[int, int]) -> Layout:
+    def _lay_out(self, size: tuple[int, int]) -> WindowLayout:
         height, width = self.session.frame.image.shape[:2]
-        layout = Layout(size, (width, height), set(self._actions), self.zoom)
+        layout = WindowLayout(size, (width, height), set(self._actions), self.zoom)
         layout.look_at(*self._focus)
         return layout
 
@@ -76,7 +84,7 @@ class Controls:
 
     def _act(self, action: str) -> None:
         self.session.notify("")
-        self.shows_help &= action == "help"
+        self.shows_help &= action in ("help", "escape")
         try:
             if action not in self._actions:
                 raise ValueError("That key works on a recording, in `sketchtrack play`.")
@@ -94,6 +102,7 @@ class Controls:
             self._move()
         elif self.layout.stage.holds(*self.pointer):
             self._drag_start, self.session.held = self.pointer, True
+            self._grabbed = self._selected_box_at(*self.layout.to_source(*self.pointer))
 
     def _move(self) -> None:
         if self._scrubbing:
@@ -106,10 +115,18 @@ class Controls:
         if box is None or start is None:
             return
         self.session.notify("")
-        if min(box.w, box.h) * self.layout.scale >= _LEAST_DRAG:
+        length = math.dist(start, self.pointer) if self._grabbed else min(box.w, box.h) * self.layout.scale
+        if length >= _LEAST_DRAG:
             self.session.place(box)
         else:
             self.session.select(self._target_at(*self.layout.to_source(*start)))
+
+    def _selected_box_at(self, x: float, y: float) -> Box | None:
+        for row in self.session.rows:
+            middle = Box.around(*row.box.centre, _MIDDLE * row.box.w, _MIDDLE * row.box.h)
+            if row.id == self.session.selected and 0 <= x - middle.x <= middle.w and 0 <= y - middle.y <= middle.h:
+                return row.box
+        return None
 
     def _target_at(self, x: float, y: float) -> int | None:
         """The smallest box at a point, or else one whose label is there. Another click takes the next."""
@@ -144,6 +161,16 @@ class Controls:
         )
         self.zoom = {1: 3, 3: 9, 9: 1}[self.zoom]
         self.resize(self.layout.size)
+
+    def _escape(self) -> None:
+        if self._drag_start:
+            self._drag_start, self.session.held = None, False
+        elif self.shows_help or self.typed:
+            self.shows_help = False
+        elif self.session.selected is not None:
+            self.session.select(None)
+        else:
+            self._quit()
 
     def _quit(self) -> None:
         self.quitting = True

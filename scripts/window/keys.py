@@ -25,18 +25,21 @@ KEYS = (
     Key("next_span", ("n",), "N", "next doubtful or lost span", "Next doubt"),
     Key("previous_span", ("p",), "P", "previous doubtful or lost span"),
     Key("track_rest", ("t",), "T", "track all the rest, at full speed", "Track all"),
-    Key("track_back", ("b",), "B", "track backwards from here", "Backwards"),
+    Key("track_back", ("b",), "B", "track back from where a target begins", "Backwards"),
     Key("swap", ("s",), "S", "swap two ids from this frame on", "Swap"),
     Key("select_next", ("tab",), "Tab", "select the next target"),
     Key("remove", ("delete", "backspace", "x"), "Del", "remove the target from here on", "Remove"),
     Key("undo", ("u",), "U", "undo", "Undo"),
+    Key("redo", ("y",), "Y", "redo"),
+    Key("reopen", ("r",), "R", "reopen this video's earlier work"),
     Key("zoom", ("z",), "Z", "zoom 3x at the pointer, then 9x, then out"),
     Key("method", ("m",), "M", "show the method at work", "Method"),
     Key("help", ("?", "/", "h", "f1"), "?", "show or hide these keys", "Keys"),
-    Key("quit", ("q", "escape"), "Q", "quit (or Esc)", "Quit"),
+    Key("escape", ("escape",), "Esc", "let go; with nothing held, quit"),
+    Key("quit", ("q",), "Q", "quit", "Quit"),
 )
 GESTURES = (
     ("Drag", "add a target"),
-    ("Click", "select a target; a drag then redraws it"),
+    ("Click", "select a target, to move or redraw it"),
 )
 ACTIONS = {press: key.action for key in KEYS for press in key.presses}

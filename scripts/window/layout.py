@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sketchtrack.box import Box
 from sketchtrack.cli.window.keys import KEYS, Key
-from sketchtrack.cli.window.lettering import text_width
+from sketchtrack.cli.window.text import text_width
 
 _HINT, _TIMELINE, _STATUS, _BUTTONS = 30, 46, 26, 34  # heights
 _FIRST_PICTURE = (1120, 600)  # with the bars and a title, this fits a 1366x768 screen
@@ -34,7 +34,7 @@ def first_size(width: int, height: int, has_timeline: bool) -> tuple[int, int]:
     return max(_FIRST_WIDTH, round(width * scale)), max(_SMALLEST[1], round(height * scale)) + bars
 
 
-class Layout:
+class WindowLayout:
     """From the top: a hint, the picture, a recording's timeline, the status line and the buttons."""
 
     def __init__(self, size: tuple[int, int], frame_size: tuple[int, int], actions: set[str], zoom: float = 1) -> None:

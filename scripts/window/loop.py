@@ -27,7 +27,7 @@ class Driver:
 
     def __init__(self, session: Session) -> None:
         height, width = session.frame.image.shape[:2]
-        self.size = first_size(width, height, has_timeline=session.sheet is not None)
+        self.size = first_size(width, height, has_timeline=session.store is not None)
         self.events: deque[Event] = deque()
         self.canvases: deque[np.ndarray] = deque(maxlen=1)
         self.stopping = threading.Event()

@@ -3,19 +3,26 @@
 import cv2
 import numpy as np
 
-from sketchtrack.cli.drawing.overlay import BLACK, WHITE, draw_box, draw_label, draw_target, draw_truth, viewable
 from sketchtrack.cli.window.controls import Controls
+from sketchtrack.cli.window.debug_overlay import draw_legend, draw_samples
 from sketchtrack.cli.window.keys import GESTURES
-from sketchtrack.cli.window.layout import Layout
-from sketchtrack.cli.window.lettering import ACCENT, FAINT, INK, PAPER, RAISED, fill, text_width, write
-from sketchtrack.cli.window.method import draw_legend, draw_samples
-from sketchtrack.cli.window.sheet import State
+from sketchtrack.cli.window.layout import WindowLayout
+from sketchtrack.cli.window.text import ACCENT, BACKGROUND, FAINT, FOREGROUND, RAISED, fill, text_width, write
 from sketchtrack.cli.window.timeline import STATE_COLOURS, draw_timeline
 from sketchtrack.frames import level_range
+from sketchtrack.sequences.drawing.overlay import draw_box, draw_targets, draw_truth, viewable
+from sketchtrack.sequences.drawing.tags import BLACK, WHITE, draw_label
+from sketchtrack.sequences.edits.track import State
 
 _LINE = 24
 _HELP_COLUMN = 390
-_STATE_NAMES = {State.SURE: "tracked", State.DOUBTFUL: "doubtful", State.LOST: "lost", State.KEYFRAME: "keyframe"}
+_STATE_NAMES = {
+    State.SURE: "tracked",
+    State.PENDING: "to track",
+    State.DOUBTFUL: "doubtful",
+    State.LOST: "lost",
+    State.KEYFRAME: "keyframe",
+}
 
 
 class Painter:
@@ -26,7 +33,7 @@ class Painter:
     def paint(self) -> np.ndarray:
         layout, session = self._controls.layout, self._session
         canvas = np.empty((layout.size[1], layout.size[0], 3), np.uint8)
-        fill(canvas, 0, 0, *layout.size, PAPER)
+        fill(canvas, 0, 0, *layout.size, BACKGROUND)
         inspections = session.inspect() if self._controls.shows_method else {}
         picture = viewable(_resized(session.frame.image[layout.view.slices], layout.picture[2:]), self._levels)
         if inspections:
@@ -37,22 +44,25 @@ class Painter:
             _draw_help(canvas[layout.stage.slices], layout)
         elif self._controls.shows_method:
             draw_legend(canvas[layout.stage.slices], inspections, session.selected)
-        if session.sheet:
+        if session.store:
             draw_timeline(
-                canvas, layout.timeline, session.sheet, session.length, session.frame.number, session.selected
+                canvas, layout.timeline, session.store.now, session.length, session.frame.number, session.selected
             )
         self._draw_hint(canvas, layout)
         self._draw_status(canvas, layout)
         self._draw_buttons(canvas, layout)
         return canvas
 
-    def _draw_boxes(self, picture: np.ndarray, layout: Layout) -> None:
+    def _draw_boxes(self, picture: np.ndarray, layout: WindowLayout) -> None:
         session, scale = self._session, layout.scale
         for box in session.truths():
             draw_truth(picture, layout.in_view(box), scale)
-        for row in session.rows:
-            shown, *trail = (each._replace(box=layout.in_view(each.box)) for each in (row, *session.trail(row.id)))
-            draw_target(picture, shown, trail, scale, selected=row.id == session.selected)
+        rows = session.rows
+        trails = {
+            row.id: [past._replace(box=layout.in_view(past.box)) for past in session.trail(row.id)] for row in rows
+        }
+        shown = [row._replace(box=layout.in_view(row.box)) for row in rows]
+        draw_targets(picture, shown, trails, scale, session.selected, session.labels())
         if dragged := self._controls.dragged:
             box = layout.in_view(dragged)
             draw_box(picture, box, BLACK, scale, 3)
@@ -61,7 +71,7 @@ class Painter:
             if min(box.w, box.h) * scale > 4:
                 draw_label(picture, f"{name} {box.w:.0f}x{box.h:.0f}", (round(box.x * scale), round(box.y * scale) - 2))
 
-    def _draw_hint(self, canvas: np.ndarray, layout: Layout) -> None:
+    def _draw_hint(self, canvas: np.ndarray, layout: WindowLayout) -> None:
         controls, middle = self._controls, layout.hint.height // 2
         if controls.typed:
             write(canvas, f"Enter goes to frame {controls.typed}", 8, middle, ACCENT)
@@ -75,7 +85,7 @@ class Painter:
         else:
             write(canvas, self._session.hint, 8, middle)
 
-    def _draw_status(self, canvas: np.ndarray, layout: Layout) -> None:
+    def _draw_status(self, canvas: np.ndarray, layout: WindowLayout) -> None:
         left, fields = 8, self._session.status()
         if self._controls.zoom > 1:
             fields.insert(1, f"zoom {self._controls.zoom}x")
@@ -84,7 +94,7 @@ class Painter:
             # Room for the widest digits, or the line would shake as they change.
             left += max(56, text_width("".join("0" if letter.isdigit() else letter for letter in text))) + 20
 
-    def _draw_buttons(self, canvas: np.ndarray, layout: Layout) -> None:
+    def _draw_buttons(self, canvas: np.ndarray, layout: WindowLayout) -> None:
         controls = self._controls
         lit = {"method": controls.shows_method, "help": controls.shows_help}
         for key, area in layout.buttons.items():
@@ -107,7 +117,7 @@ def _draw_state_names(canvas: np.ndarray, left: int, middle: int) -> None:
         left = write(canvas, name, left + 18, middle, FAINT) + 20
 
 
-def _draw_help(stage: np.ndarray, layout: Layout) -> None:
+def _draw_help(stage: np.ndarray, layout: WindowLayout) -> None:
     entries = [*GESTURES, *((key.shown, key.meaning) for key in layout.keys)]
     columns = 2 if len(entries) > 12 else 1
     lines = -(-len(entries) // columns)
@@ -115,11 +125,11 @@ def _draw_help(stage: np.ndarray, layout: Layout) -> None:
     width, height = columns * _HELP_COLUMN + 20, (lines + 1 + bool(layout.timeline.height)) * pitch
     left, top = max(0, (stage.shape[1] - width) // 2), (len(stage) - height) // 2
     stage //= 2
-    fill(stage, left, top, width, height, PAPER)
+    fill(stage, left, top, width, height, BACKGROUND)
     for index, (shown, meaning) in enumerate(entries):
         x, y = left + 20 + index // lines * _HELP_COLUMN, top + (index % lines + 1) * pitch
         write(stage, shown, x, y, ACCENT)
-        write(stage, meaning, x + 84, y, INK)
+        write(stage, meaning, x + 84, y, FOREGROUND)
     if layout.timeline.height:
         write(stage, "Timeline", left + 20, top + (lines + 1) * pitch, ACCENT)
         _draw_state_names(stage, left + 104, top + (lines + 1) * pitch)

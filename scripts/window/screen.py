@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +53,7 @@ class Screen:
         self._title, self._size, self._events = title, size, list[Event]()
         self._canvas: np.ndarray | None = None
         self._zoomed_at: float | None = None
+        self._held_at: Pointer | None = None  # the pointer's last place, while the button is down
         # The Linux wheels point Qt at a folder of fonts that they do not ship, and Qt complains at length.
         if not Path(os.environ.get("QT_QPA_FONTDIR", ".")).is_dir():
             os.environ["QT_QPA_FONTDIR"] = str(Path(__file__).parent)
@@ -74,6 +76,8 @@ class Screen:
         except cv2.error:
             return True
         self._was_visible |= visible > 0
+        if sys.platform == "darwin" and visible == 0:  # minimised: a window there has no close button
+            return False
         return self._was_visible and visible <= 0
 
     def show(self, canvas: np.ndarray) -> None:
@@ -111,7 +115,12 @@ class Screen:
 
     def _on_mouse(self, code: int, x: int, y: int, flags: int, _: object) -> None:
         if code in _POINTER_KINDS:
-            self._events.append(Pointer(_POINTER_KINDS[code], x, y))
+            pointer = Pointer(_POINTER_KINDS[code], x, y)
+            is_dragging = pointer.kind == "move" and flags & cv2.EVENT_FLAG_LBUTTON
+            if self._held_at and pointer.kind != "release" and not is_dragging:
+                self._events.append(self._held_at._replace(kind="release"))  # macOS drops one outside the picture
+            self._held_at = pointer if pointer.kind == "press" or (self._held_at and is_dragging) else None
+            self._events.append(pointer)
         elif code in (cv2.EVENT_MOUSEWHEEL, cv2.EVENT_MOUSEHWHEEL):
             self._events.append("wheel")
             if flags > 0 and re.search(r"GUI:\s+QT", cv2.getBuildInformation()):  # the sign is the direction

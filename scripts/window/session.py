@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from sketchtrack.box import Box
-from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.protocols import Inspection
+from sketchtrack.sequences.edits.store import TrackStore
 from sketchtrack.sequences.sources.source import Frame
 from sketchtrack.sequences.tracks.track_file import TrackRow
 
@@ -18,8 +18,7 @@ _NOTICE_SECONDS = 5.0
 class Session(ABC):
     """A ValueError from an action is a refusal in the user's words, and leaves the session as it was."""
 
-    frame: Frame
-    sheet: Sheet | None = None  # a recording's tracks, for the timeline
+    store: TrackStore | None = None  # a recording's tracks, for the timeline
 
     def __init__(self) -> None:
         self.paused = False
@@ -32,7 +31,12 @@ class Session(ABC):
             "remove": self.remove,
         }
         self._notice, self._notice_ends = "", 0.0
-        self._beats: deque[float] = deque(maxlen=60)
+        self._frame_times: deque[float] = deque(maxlen=60)
+
+    @property
+    @abstractmethod
+    def frame(self) -> Frame:
+        """The frame shown."""
 
     @property
     @abstractmethod
@@ -41,7 +45,7 @@ class Session(ABC):
 
     @abstractmethod
     def tick(self) -> None:
-        """Do a short spell of work, or wait briefly for some."""
+        """Do a little work, or wait briefly for some."""
 
     @abstractmethod
     def place(self, box: Box) -> None:
@@ -69,6 +73,9 @@ class Session(ABC):
     def length(self) -> int:
         """The number of frames on the timeline."""
         return 0
+
+    def labels(self) -> dict[int, str]:
+        return {target: track.label for target, track in self.store.now.tracks.items()} if self.store else {}
 
     def truths(self) -> list[Box]:
         return []
@@ -104,14 +111,14 @@ class Session(ABC):
     def hint(self) -> str:
         if self.selected is None:
             return self.advice()
-        return f"#{self.selected} is selected. Drag to redraw it, press Del to remove it, or click beside it to let go."
+        return f"#{self.selected}: drag its middle to move it, or elsewhere to redraw it. Del removes it; Esc lets go."
 
     @property
     def fps(self) -> float:
         """Frames a second, over the last two seconds at most."""
         now = time.monotonic()
-        recent = [beat for beat in self._beats if beat > now - 2]
+        recent = [moment for moment in self._frame_times if moment > now - 2]
         return (len(recent) - 1) / (recent[-1] - recent[0]) if recent and recent[-1] > recent[0] else 0.0
 
     def _count_frame(self) -> None:
-        self._beats.append(time.monotonic())
+        self._frame_times.append(time.monotonic())

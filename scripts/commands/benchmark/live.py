@@ -12,17 +12,18 @@ import typer
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli.arguments import TrackerName
 from sketchtrack.cli.commands.evaluation_output import print_table
-from sketchtrack.cli.commands.live import Recorder
 from sketchtrack.cli.console import say
 from sketchtrack.cli.display import display_problem
-from sketchtrack.cli.window.follower import Choice
+from sketchtrack.cli.tracking.recorder import Recorder
 from sketchtrack.cli.window.live_session import LiveSession
 from sketchtrack.cli.window.loop import Driver, run_window
 from sketchtrack.eval.benchmarks.loopback_camera import loopback_camera, looping_clip
 from sketchtrack.options import check_integer, check_number
+from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.sources.live import LiveSource
 from sketchtrack.sequences.sources.source import Frame
-from sketchtrack.sequences.tracks.track_file import TrackRow
+from sketchtrack.sequences.tracks.rows import TrackRow
+from sketchtrack.sequences.tracks.sidecar import TrackInfo
 
 app = typer.Typer()
 
@@ -41,7 +42,7 @@ def benchmark_live(
     check_number("--seconds", seconds, 1, 86_400)
     check_integer("--targets", targets, 1, 50)
     shown = window and display_problem() is None
-    choice, truth = Choice(tracker, 0, {}), looping_clip(targets, _SIZE).truth
+    choice, truth = TrackerChoice(tracker, 0, {}), looping_clip(targets, _SIZE).truth
     choice.warm_up()
     say(f"Tracking a stream on this machine for {seconds:g} s, {'in' if shown else 'without'} a window.")
     # Filled beforehand, so that the notes do not count as growth.
@@ -50,14 +51,14 @@ def benchmark_live(
     with ExitStack() as stack:
         source = stack.enter_context(LiveSource(stack.enter_context(loopback_camera(targets, _SIZE, _FPS))))
         out = Path(stack.enter_context(tempfile.TemporaryDirectory()), "tracks.csv")
-        recorder = Recorder(source, choice, out, None, stack)
+        recorder = stack.enter_context(Recorder(source, TrackInfo.of(source, **choice._asdict()), out, None))
 
         def record(frame: Frame, rows: list[TrackRow]) -> None:
             recorder.write(frame, rows)
             newest = session.frame.number
             if (index := newest - first - 1) < len(notes) and len(session.rows) == targets:
                 fit = overlap([row.box for row in session.rows], truth[newest % len(truth)]).mean()
-                notes[index] = session.latency * 1000, process.memory_info().rss / 2**20, fit
+                notes[index] = session.tracking.latency * 1000, process.memory_info().rss / 2**20, fit
             session.finished = index + 1 >= len(notes)
 
         session = LiveSession(source, choice, [], record)

@@ -1,15 +1,17 @@
 import math
-from types import SimpleNamespace
+from contextlib import ExitStack
+from copy import copy
 
 import pytest
 
 from sketchtrack.cli.window.controls import Controls
-from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.painter import Painter
 from sketchtrack.cli.window.play_session import PlaySession
-from sketchtrack.cli.window.reel import Reel
 from sketchtrack.cli.window.screen import Pointer
-from sketchtrack.cli.window.sheet import Sheet
+from sketchtrack.sequences.edits.frame_cache import FrameCache
+from sketchtrack.sequences.edits.online_tracker import TrackerChoice
+from sketchtrack.sequences.edits.project import Project
+from sketchtrack.sequences.tracks.track_file import write_tracks
 
 
 class Hands:
@@ -23,7 +25,7 @@ class Hands:
         """Press each key, and let a recording run until it stops."""
         for key in keys:
             self.controls.handle(key)
-            while self.session.sheet and not self.session.paused:
+            while self.session.store and not self.session.paused:
                 self.session.tick()
 
     def drag(self, box):
@@ -46,14 +48,22 @@ def hands():
     return Hands
 
 
-@pytest.fixture(scope="session")
-def player():
-    """Hands on a paused recording, which plays at full speed and saves nothing."""
+@pytest.fixture(scope="module")
+def player(tmp_path_factory):
+    """Hands on a paused recording, which plays at full speed. Starting one closes the last."""
 
-    def start(source, rows=(), truths=None, tracker="default"):
-        saver = SimpleNamespace(fault=None, written=False)
-        session = PlaySession(Reel(source), source.frame(0), Sheet(rows), Choice(tracker, 0, {}), saver, truths or {})
+    def start(source, rows=(), tracker="default"):
+        stack.close()
+        folder = tmp_path_factory.mktemp("work")
+        if rows:
+            write_tracks(folder / "earlier.csv", rows)
+        origin, choice = folder / "earlier.csv" if rows else None, TrackerChoice(tracker)
+        project = Project(
+            FrameCache(source), lambda: copy(source), folder / "work.csv", origin, choice, tracks_open_ends=False
+        )
+        session = PlaySession(stack.enter_context(project), {})
         session.paused, session.speed = True, math.inf
         return Hands(session)
 
-    return start
+    with ExitStack() as stack:
+        yield start

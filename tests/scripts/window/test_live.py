@@ -2,18 +2,19 @@ import re
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli.commands import live
-from sketchtrack.cli.tracking.following import ManyTargets
-from sketchtrack.cli.window.backlog import Backlog
-from sketchtrack.cli.window.follower import Choice
 from sketchtrack.cli.window.live_session import LiveSession
 from sketchtrack.cli.window.screen import Pointer
+from sketchtrack.sequences.edits.backlog import Backlog
+from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.sources.source import Frame
 from sketchtrack.sequences.synthetic.clips import plain_clip
+from sketchtrack.sequences.tracks.sidecar import read_info
 
 CLIP = plain_clip(targets=2, frames=200)
 
@@ -36,9 +37,9 @@ class Camera:
 
 @pytest.fixture
 def watch(hands):
-    def start(frames, boxes=()):
+    def start(frames, boxes=(), seed=0):
         recorded = []
-        session = LiveSession(Camera(frames), Choice("default", 0, {}), boxes, lambda _, rows: recorded.extend(rows))
+        session = LiveSession(Camera(frames), TrackerChoice(seed=seed), boxes, lambda _, rows: recorded.extend(rows))
         return hands(session), recorded
 
     return start
@@ -58,9 +59,9 @@ def test_a_box_drawn_during_a_long_pause_catches_up_with_its_target(watch):
     user.drag(CLIP.truth[0, 0])
     user.press(" ")
     run_to(user.session, 110)
-    user.session.finish()
+    user.session.tracking.finish()
     assert min(overlap(row.box, CLIP.truth[row.frame, 0]) for row in recorded) > 0.6
-    assert recorded[-1].frame == 110 and len(recorded) + user.session.dropped == 111
+    assert recorded[-1].frame == 110 and len(recorded) + user.session.tracking.dropped == 111
 
 
 def test_the_picture_waits_under_a_drag_and_no_frame_is_lost(watch):
@@ -82,26 +83,54 @@ def test_a_redrawn_box_replaces_that_frames_row_and_ids_are_not_reused(watch):
     run_to(user.session, 6)
     user.press("delete")
     user.drag(CLIP.truth[6, 0])
-    user.session.finish()
+    user.session.tracking.finish()
     assert [(row.frame, row.id) for row in recorded if row.keyframe] == [(0, 1), (3, 1), (6, 2)]
     assert len(recorded) == 7 and overlap(recorded[5].box, CLIP.truth[5, 1]) > 0.6
 
 
-def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch, monkeypatch):
+@pytest.mark.parametrize("seed", range(5))
+def test_a_second_target_does_not_teach_the_tracker_what_hides_the_first(watch, seed):
     def frames():
         for frame in CLIP.frames():
             if 5 <= frame.number < 15:
-                frame.image[:] = 90
+                x, y = CLIP.truth[frame.number, 0, :2].astype(int)
+                frame.image[y - 5 : y + 45, x - 5 : x + 45] = 90
             yield frame
 
-    user, _ = watch(frames(), [Box(*CLIP.truth[0, 0])])
+    user, _ = watch(frames(), [Box(*CLIP.truth[0, 0])], seed)
     run_to(user.session, 12)
     assert user.session.rows[0].lost
-    placed = {}
-    monkeypatch.setattr(ManyTargets, "place", lambda _, target, image, box: placed.update({target: (image, box)}))
-    user.drag((250, 180, 30, 30))
-    (shown,) = (number for number in (2, 3, 4) if np.array_equal(placed[1][0], CLIP.frame(number).image))
-    assert list(placed) == [1, 2] and overlap(placed[1][1], CLIP.truth[shown, 0]) > 0.7
+    user.drag(CLIP.truth[12, 1])
+    run_to(user.session, 40)
+    assert overlap([row.box for row in user.session.rows], CLIP.truth[40]).min() > 0.5
+
+
+def test_the_tracker_is_given_the_sources_times(watch):
+    user, recorded = watch((frame._replace(time=frame.number / 5) for frame in CLIP.frames()), [Box(*CLIP.truth[0, 0])])
+    run_to(user.session, 30)
+    true_speed = 5 * np.hypot(*(CLIP.truth[25, 0] - CLIP.truth[24, 0])[:2])
+    assert recorded[25].time == 5 and np.hypot(*recorded[25].velocity) == pytest.approx(true_speed, rel=0.3)
+
+
+def test_the_camera_is_asked_for_the_size_and_rate(run, monkeypatch):
+    asked = {}
+
+    class Capture:
+        set, get, release = asked.__setitem__, asked.get, lambda _: None
+
+        def __init__(self, index):
+            assert index == 3
+
+        def read(self):
+            time.sleep(0.01)
+            return True, CLIP.frame(0).image
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(live, "require_display", lambda _: None)
+    monkeypatch.setattr(live, "run_window", lambda session, _: run_to(session, 2))
+    run("live", 3, "--size", "320x240", "--fps", 15, "--box", "10,10,30,30", "--out", "a.csv")
+    assert asked == {cv2.CAP_PROP_FRAME_WIDTH: 320, cv2.CAP_PROP_FRAME_HEIGHT: 240, cv2.CAP_PROP_FPS: 15}
+    assert read_info(Path("a.csv")).fps == 15
 
 
 def test_a_change_of_size_stops_the_run_with_its_rows(watch):
@@ -109,7 +138,7 @@ def test_a_change_of_size_stops_the_run_with_its_rows(watch):
     user, recorded = watch(frames, [Box(*CLIP.truth[0, 0])])
     with pytest.raises(ValueError, match="frame 4: the frame size changed"):
         run_to(user.session, 9)
-    user.session.finish()
+    user.session.tracking.finish()
     assert len(recorded) == 4
 
 
@@ -127,7 +156,8 @@ def test_mistakes_get_one_line_and_write_nothing(refused, serve, monkeypatch):
     monkeypatch.setattr(live, "require_display", lambda _: None)
     assert "sketchtrack play" in refused("live", "clip.mp4")
     assert "nonsense" in refused("live", "--option", "nonsense=1")
-    monkeypatch.setattr(Choice, "warm_up", lambda _: None)
+    assert "1280x720" in refused("live", "--size", "big")
+    monkeypatch.setattr(TrackerChoice, "warm_up", lambda _: None)
     assert "outside" in refused("live", serve().url(), "--box", "500,0,9,9", "--out", "a.csv")
     assert not list(Path().iterdir())
 

@@ -11,32 +11,31 @@ from hypothesis import strategies as st
 import sketchtrack
 from sketchtrack.box import Box, overlap
 from sketchtrack.cli.commands import play
-from sketchtrack.cli.window import autosave
+from sketchtrack.cli.window import playing
 from sketchtrack.cli.window.keys import ACTIONS
-from sketchtrack.cli.window.reel import Reel
 from sketchtrack.cli.window.screen import Pointer
-from sketchtrack.cli.window.sheet import Sheet
 from sketchtrack.sequences.sources.images import ImageFiles
 from sketchtrack.sequences.sources.video import VideoFile
 from sketchtrack.sequences.sources.video_writer import VideoWriter
 from sketchtrack.sequences.synthetic.clips import plain_clip
-from sketchtrack.sequences.tracks.sidecar import TrackInfo
-from sketchtrack.sequences.tracks.track_file import TrackRow, read_tracks
+from sketchtrack.sequences.tracks.rows import DOUBT, TrackRow
+from sketchtrack.sequences.tracks.sidecar import read_info
+from sketchtrack.sequences.tracks.track_file import read_tracks
 
 CLIP = plain_clip(targets=3, frames=30)
-TRUTH = CLIP.truth
+TRUTH = CLIP.truth.round(2)  # as a track file can hold it
 
 
 def true_rows(targets=3):
     return [
-        TrackRow(frame, frame / 30, index + 1, Box(*TRUTH[frame, index].tolist()), 0.9, False, frame == 0)
+        TrackRow(frame, round(frame / 30, 6), index + 1, Box(*TRUTH[frame, index].tolist()), 0.9, False, frame == 0)
         for frame in range(30)
         for index in range(targets)
     ]
 
 
 def all_rows(user):
-    return [row for frame in range(user.session.length) for row in user.session.sheet.on(frame)]
+    return list(user.session.store.now.rows())
 
 
 def track_of(user, target):
@@ -51,10 +50,9 @@ def fit(rows, index):
 def session_of(run, hands, monkeypatch):
     """Run `play` with a function in place of its window."""
     monkeypatch.setattr(play, "require_display", lambda _: None)
-    monkeypatch.setattr(play.Choice, "warm_up", lambda _: None)
 
     def start(*arguments, does=lambda user: None):
-        monkeypatch.setattr(play, "run_window", lambda session, _: does(hands(session)))
+        monkeypatch.setattr(playing, "run_window", lambda session, _: does(hands(session)))
         return run("play", *arguments, "--speed", "inf")
 
     return start
@@ -67,7 +65,7 @@ def test_playing_gives_the_boxes_of_the_api_whatever_is_reviewed_on_the_way(play
     first, *rest = all_rows(user)
     tracker = sketchtrack.create()
     tracker.init(CLIP.frame(0).image, first.box)
-    assert [row.box for row in rest] == [tracker.update(frame.image).box for frame in CLIP.frames(1)]
+    assert [row.box for row in rest] == [tracker.update(frame.image, time=frame.time).box for frame in CLIP.frames(1)]
 
 
 def test_a_second_target_may_join_at_any_frame(player):
@@ -80,21 +78,64 @@ def test_a_second_target_may_join_at_any_frame(player):
     assert fit(track_of(user, 1), 0) > 0.5 and fit(track_of(user, 2), 2) > 0.5
 
 
-def test_a_correction_is_retracked_up_to_the_next_keyframe_and_leaves_the_rest_alone(player):
-    rows = [row._replace(keyframe=True) if row.frame == 20 else row for row in true_rows(2)]
+def test_a_correction_is_tracked_again_between_the_keyframes_round_it_and_leaves_the_rest_alone(player):
+    rows = [row._replace(keyframe=True) if row.frame in (5, 20) else row for row in true_rows(2)]
     user = player(CLIP, rows)
     user.go_to(10)
     user.click(TRUTH[10, 0])
-    user.drag(TRUTH[10, 2])
-    user.press(" ")
+    user.drag(TRUTH[10, 0])
+    user.press("t")
     changed = [row for row in all_rows(user) if row not in rows]
-    assert [(row.frame, row.id) for row in changed] == [(frame, 1) for frame in range(10, 20)]
-    assert fit(changed, 2) > 0.6 and len(all_rows(user)) == 60
+    assert [(row.frame, row.id) for row in changed] == [(frame, 1) for frame in range(6, 20)]
+    assert fit(changed, 0) > 0.6 and len(all_rows(user)) == 60
     user.press("u")
     assert all_rows(user) == rows and user.session.frame.number == 10
 
 
-def test_tracking_backwards_stops_at_the_previous_keyframe_and_is_undone_in_one_step(player):
+def test_keyframes_that_disagree_are_both_honoured_and_the_frames_between_are_flagged(player):
+    user = player(CLIP, true_rows(1))
+    user.go_to(24)
+    user.press("tab")
+    user.drag(TRUTH[24, 1])
+    user.press("b", "t")
+    rows = all_rows(user)
+    assert rows[0] == true_rows(1)[0] and rows[24].keyframe and fit(rows[24:], 1) > 0.6
+    astray = [row for row in rows[:24] if fit([row], 0) < 0.5]
+    assert fit(rows[:2], 0) > 0.6 and all(row.confidence < DOUBT for row in astray)
+    user.press("home", "n")
+    assert 0 < user.session.frame.number < 24 and "in doubt" in user.session.notice
+
+
+def test_an_absent_span_stays_absent(player):
+    user = player(CLIP, true_rows(2))
+    user.go_to(10)
+    user.click(TRUTH[10, 0])
+    user.press("left", "right", "delete")
+    user.go_to(9)
+    user.click(TRUTH[9, 0])
+    user.go_to(20)
+    user.drag(TRUTH[20, 0])
+    user.press("t")
+    assert [row.frame for row in track_of(user, 1)] == [*range(10), *range(20, 30)] and fit(track_of(user, 1), 0) > 0.6
+
+
+def test_a_drag_on_the_selected_boxs_middle_moves_it(player):
+    user = player(CLIP, true_rows(1))
+    user.click(TRUTH[0, 0])
+    user.drag((*Box(*TRUTH[0, 0]).centre, 12, -7))
+    np.testing.assert_allclose(all_rows(user)[0].box, TRUTH[0, 0] + (12, -7, 0, 0), atol=0.5)
+    assert len(all_rows(user)) == 30
+
+
+def test_escape_lets_go_before_it_quits(player):
+    user = player(CLIP, true_rows(1))
+    user.press("tab", "escape")
+    assert user.session.selected is None and not user.controls.quitting
+    user.press("escape")
+    assert user.controls.quitting
+
+
+def test_tracking_backwards_reaches_the_first_frame_and_is_undone_in_one_step(player):
     user = player(CLIP)
     user.go_to(25)
     user.drag(TRUTH[25, 1])
@@ -102,13 +143,6 @@ def test_tracking_backwards_stops_at_the_previous_keyframe_and_is_undone_in_one_
     assert [row.frame for row in all_rows(user)] == list(range(26)) and fit(all_rows(user), 1) > 0.6
     user.press("u")
     assert [row.frame for row in all_rows(user)] == [25]
-
-    user = player(CLIP, true_rows(1))
-    user.go_to(12)
-    user.press("tab")
-    user.drag(TRUTH[12, 1])
-    user.press("b")
-    assert all_rows(user)[0] == true_rows(1)[0] and fit(all_rows(user)[1:], 1) > 0.6
 
 
 def test_swap_remove_and_undo(player):
@@ -120,6 +154,9 @@ def test_swap_remove_and_undo(player):
     user.press("s")
     user.click(TRUTH[15, 2])
     swapped = sorted(row._replace(id=4 - row.id) if row.frame >= 15 else row for row in true_rows())
+    swapped = [
+        row._replace(keyframe=True, confidence=1.0) if row.frame == 15 and row.id != 2 else row for row in swapped
+    ]
     assert all_rows(user) == swapped
     user.click(TRUTH[15, 1])
     user.press("delete", "home", " ")
@@ -202,7 +239,9 @@ def test_a_damaged_image_is_stepped_over_and_a_change_of_size_stops_tracking(pla
     assert [row.frame for row in all_rows(user)] == [0, 1, 2, 4, 5] and "size changed" in user.session.notice
     user.press("t")
     user.press("left", "left")
-    assert user.session.frame.number == 2 and Reel(ImageFiles(paths)).towards(3)[0].number == 4
+    assert user.session.frame.number == 2
+    user.go_to(3)
+    assert user.session.frame.number == 4
 
 
 POINTER = st.builds(
@@ -237,7 +276,7 @@ def test_work_is_reopened_and_continued_without_reviving_a_removed_target(sessio
     assert "nothing was written" in session_of(footage.path, "--tracks", "tracks.csv")
     assert "tracks-edit1.csv" in session_of(footage.path, "--tracks", "tracks.csv", does=lambda user: user.press(" "))
     rows = read_tracks(Path("tracks-edit1.csv"))
-    assert rows[: len(earlier)] == earlier == read_tracks(Path("tracks.csv"))
+    assert list(rows[: len(earlier)]) == list(earlier) == list(read_tracks(Path("tracks.csv")))
     assert [sum(row.id == target for row in rows) for target in (1, 2)] == [40, 10]
     assert overlap(rows[-1].box, footage.clip.truth[39, 0]) > 0.6
     assert "tracks-edit2.csv" in session_of(
@@ -245,15 +284,16 @@ def test_work_is_reopened_and_continued_without_reviving_a_removed_target(sessio
     )
 
 
-def test_one_of_several_targets_is_retracked_under_the_multi_object_trackers_options(session_of, run, footage):
+def test_one_of_several_targets_is_retracked_under_the_options_of_its_file(session_of, run, footage):
     def correct(user):
         user.go_to(30)
         user.press("tab")
         user.drag(footage.clip.truth[30, 0])
 
-    run("track", footage.path, "--box", footage.box(), "--box", footage.box(0, 1), "--option", "particles=60")
+    run("track", footage.path, "--box", footage.box(), "--box", footage.box(0, 1), "--tracker", "fast", "--seed", 3)
     session_of(footage.path, "--tracks", "tracks.csv", "--out", "mended.csv", does=correct)
     rows = read_tracks(Path("mended.csv"))
+    assert (read_info(Path("mended.csv")).tracker, read_info(Path("mended.csv")).seed) == ("fast", 3)
     assert len(rows) == 80 and rows[60].keyframe and overlap(rows[78].box, footage.clip.truth[39, 0]) > 0.5
 
 
@@ -282,21 +322,29 @@ def test_mistakes_get_one_line(session_of, run, refused, footage):
     assert "outside" in refused("play", footage.path, "--box", "900,0,10,10")
     Path("tracks.json").write_text(Path("tracks.json").read_text().replace('"width": 320', '"width": 640'))
     assert "640x240" in refused("play", footage.path, "--tracks", "tracks.csv")
-    Path("long.csv").write_text(Path("tracks.csv").read_text() + "2000000000,9,1,1,1,5,5,1,0,0\n")
+    Path("long.csv").write_text(Path("tracks.csv").read_text() + "2000000000,9,1,1,1,5,5,1,0,0,0,0,0\n")
     assert "frame 2000000000" in refused("play", footage.path, "--tracks", "long.csv")
 
 
-def test_a_failed_save_keeps_the_old_file_and_is_tried_again(monkeypatch, wait_until):
-    def full_disk(path, lines):
-        raise OSError(28, "No space left on device", str(path))
+def test_earlier_work_is_offered_and_reopens_where_it_was_left(session_of, footage):
+    def go_on(user):
+        assert "R reopens your earlier work, tracks.csv" in user.session.hint and not user.session.rows
+        user.press("r")
+        assert user.session.frame.number == 12 and [row.id for row in user.session.rows] == [1]
+        user.press(" ")
 
-    sheet, path = Sheet(true_rows()), Path("work.csv")
-    with closing(autosave.Autosave(sheet, path, TrackInfo.of(CLIP), CLIP, at_once=True)) as saver:
-        wait_until(lambda: saver.written)
-        with monkeypatch.context() as patch:
-            patch.setattr(autosave, "write_lines", full_disk)
-            sheet.remove(1, 0)
-            wait_until(lambda: saver.fault)
-            assert len(read_tracks(path)) == 90
-        wait_until(lambda: not saver.fault)
-        assert len(read_tracks(path)) == 60
+    session_of(footage.path, "--box", footage.box(), does=lambda user: user.press(*["right"] * 12))
+    assert "Wrote tracks.csv" in session_of(footage.path, does=go_on)
+    assert len(read_tracks(Path("tracks.csv"))) == 40 and len(list(Path().glob("*.csv"))) == 1
+
+
+def test_work_on_another_video_is_not_offered(session_of, footage):
+    def ask(user):
+        user.press("r")
+        assert "No earlier work" in user.session.notice
+
+    session_of(footage.path, "--box", footage.box())
+    with closing(VideoWriter(Path(footage.path.name), 320, 240, 30)) as writer:
+        for frame in plain_clip(frames=40, seed=1).frames():
+            writer.write(frame.image)
+    session_of(footage.path.name, does=ask)

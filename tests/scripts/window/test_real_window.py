@@ -13,11 +13,12 @@ import pandas as pd
 import pytest
 
 from sketchtrack.box import overlap
-from sketchtrack.cli.drawing.overlay import target_colour
 from sketchtrack.cli.window.keys import KEYS
-from sketchtrack.cli.window.layout import Layout
+from sketchtrack.cli.window.layout import WindowLayout
+from sketchtrack.sequences.drawing.overlay import target_colour
 from sketchtrack.sequences.sources.video import count_packets
 from sketchtrack.sequences.synthetic.clips import plain_clip
+from sketchtrack.sequences.tracks.rows import DOUBT
 from sketchtrack.sequences.tracks.track_file import read_tracks
 
 BOX = ["x", "y", "w", "h"]
@@ -69,7 +70,7 @@ class User:
     def layout(self):
         shape = dict(line.split("=") for line in self.do("getwindowgeometry", "--shell", self._id).split())
         actions = {key.action for key in KEYS} if self._is_play else {"pause", "remove", "method", "help", "quit"}
-        return Layout((int(shape["WIDTH"]), int(shape["HEIGHT"])), self._frame_size, actions)
+        return WindowLayout((int(shape["WIDTH"]), int(shape["HEIGHT"])), self._frame_size, actions)
 
     def screen(self):
         content = self._pixels.read_bytes()  # XWD: a header, a colour map, then BGRA
@@ -145,7 +146,9 @@ def test_play_drag_track_correct_and_quit(open_window, footage, wait_until):
     assert table.frame.tolist() == list(range(40)) and set(table.id) == {1}
     assert table.frame[table.keyframe == 1].tolist() == [0, 20]
     np.testing.assert_allclose(table[BOX][:1], truth[:1, 0], atol=1)  # in the source's pixels, not the window's
-    assert overlap(table[BOX], np.concatenate([truth[:20, 0], truth[20:, 1]])).min() > 0.6
+    fits = overlap(table[BOX], np.concatenate([truth[:20, 0], truth[20:, 1]]))
+    assert fits[20:].min() > 0.6 and table.confidence[1:20].min() < DOUBT  # between two keyframes that disagree
+    assert (table.confidence[fits < 0.5] < DOUBT).all()
 
 
 def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, run, footage, wait_until):
@@ -160,7 +163,8 @@ def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, ru
     user.process.kill()
     assert Path("first.csv").read_bytes() == original
     swapped = [row._replace(id=3 - row.id) if row.frame >= 25 else row for row in saved("first.csv")]
-    assert saved("first-edit1.csv") == sorted(swapped)
+    swapped = [row._replace(keyframe=True, confidence=1.0) if row.frame == 25 else row for row in swapped]
+    assert list(saved("first-edit1.csv")) == sorted(swapped)
 
 
 def test_live_drags_pauses_and_outlasts_a_stall_and_a_restart(open_window, serve, wait_until):

@@ -1,17 +1,20 @@
 import os
 import sys
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
 from sketchtrack.box import Box
 from sketchtrack.cli.window.layout import first_size
-from sketchtrack.cli.window.screen import Pointer, key_name
-from sketchtrack.cli.window.sheet import Sheet, State
+from sketchtrack.cli.window.screen import Pointer, Screen, key_name
 from sketchtrack.cli.window.timeline import STATE_COLOURS, draw_timeline
+from sketchtrack.sequences.edits.track import State
+from sketchtrack.sequences.edits.work_file import snapshot_of
 from sketchtrack.sequences.sources.source import Frame, Recording
 from sketchtrack.sequences.synthetic.clips import plain_clip
-from sketchtrack.sequences.tracks.track_file import TrackRow
+from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
 
 
 class Still(Recording):
@@ -95,9 +98,34 @@ def test_the_method_is_drawn_round_the_target(player, tracker):
 def test_one_lost_frame_shows_on_a_long_timeline(player):
     rows = [TrackRow(frame, 0, 1, Box(0, 0, 5, 5), 0.9, frame == 30_001, False) for frame in range(50_000)]
     layout, canvas = player(plain_clip()).controls.layout, np.zeros((736, 1024, 3), np.uint8)
-    draw_timeline(canvas, layout.timeline, Sheet(rows), 50_000, 0, None)
+    draw_timeline(canvas, layout.timeline, snapshot_of(Tracks.of(rows), None), 50_000, 0, None)
     (x,) = np.flatnonzero((canvas == STATE_COLOURS[State.LOST]).all(2).any(0))
     assert layout.frame_at(x, 50_000) <= 30_001 < layout.frame_at(x + 1, 50_000)
+
+
+@pytest.fixture
+def mac_screen(monkeypatch):
+    """A window on a stand-in for OpenCV's Cocoa backend, and its mouse callback."""
+    callbacks = []
+    for name in ("namedWindow", "resizeWindow", "waitKeyEx"):
+        monkeypatch.setattr(cv2, name, lambda *_: -1)
+    monkeypatch.setattr(cv2, "setMouseCallback", lambda _, callback: callbacks.append(callback))
+    monkeypatch.setattr("sketchtrack.cli.window.screen.sys", SimpleNamespace(platform="darwin"))
+    return Screen("test", (640, 480)), callbacks[0]
+
+
+def test_minimising_on_macos_does_not_quit(mac_screen, monkeypatch):
+    for visible in (1, 0, 1):
+        monkeypatch.setattr(cv2, "getWindowProperty", lambda *_, visible=visible: visible)
+        assert not mac_screen[0].closed
+
+
+def test_a_release_that_macos_drops_ends_the_drag_where_it_left_the_picture(mac_screen):
+    screen, mouse = mac_screen
+    mouse(cv2.EVENT_LBUTTONDOWN, 10, 10, cv2.EVENT_FLAG_LBUTTON, None)
+    mouse(cv2.EVENT_MOUSEMOVE, 639, 50, cv2.EVENT_FLAG_LBUTTON, None)
+    mouse(cv2.EVENT_MOUSEMOVE, 300, 300, 0, None)
+    assert screen.events(0) == [("press", 10, 10), ("move", 639, 50), ("release", 639, 50), ("move", 300, 300)]
 
 
 def test_keys_of_each_system():

@@ -5,11 +5,11 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from sketchtrack.cli.drawing.overlay import Colour
+from sketchtrack.sequences.drawing.tags import Colour
 
-PAPER: Colour = (34, 30, 28)
+BACKGROUND: Colour = (34, 30, 28)
 RAISED: Colour = (66, 60, 56)
-INK: Colour = (235, 235, 235)
+FOREGROUND: Colour = (235, 235, 235)
 FAINT: Colour = (165, 160, 155)
 ACCENT: Colour = (90, 210, 255)
 
@@ -23,7 +23,7 @@ def text_width(text: str) -> int:
     return int(cv2.getTextSize(_drawable(text), _FONT, _SIZE, 1)[0][0])
 
 
-def write(canvas: np.ndarray, text: str, left: int, middle: int, colour: Colour = INK) -> int:
+def write(canvas: np.ndarray, text: str, left: int, middle: int, colour: Colour = FOREGROUND) -> int:
     """Draw one line, and give the x at which it ends."""
     cv2.putText(canvas, _drawable(text), (left, middle + 5), _FONT, _SIZE, colour, 1, cv2.LINE_AA)
     return left + text_width(text)

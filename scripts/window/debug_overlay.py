@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from sketchtrack.cli.drawing.overlay import Colour, viewable
-from sketchtrack.cli.window.lettering import FAINT, PAPER, fill, text_width, write
+from sketchtrack.cli.window.text import BACKGROUND, FAINT, fill, text_width, write
 from sketchtrack.protocols import Inspection
+from sketchtrack.sequences.drawing.overlay import viewable
+from sketchtrack.sequences.drawing.tags import Colour
 
 # In order of drawing.
 _COLOURS: dict[str, Colour] = {
@@ -43,18 +44,18 @@ def draw_samples(
 
 
 def draw_legend(stage: np.ndarray, inspections: Mapping[int, Inspection], selected: int | None) -> None:
-    """What the colours mean, and the class centres of the selected or the first target."""
+    """What the colours mean, and the sketches of the selected or the first target."""
     counts = {kind: sum(len(getattr(each, kind)) for each in inspections.values()) for kind in _COLOURS}
     lines = [(f"{count} {kind}", _COLOURS[kind]) for kind, count in counts.items() if count]
     target = selected if selected in inspections else min(inspections, default=None)
     centres = {} if target is None else inspections[target].centres
     if centres:
-        lines.append((f"class centres of #{target}", FAINT))
+        lines.append((f"sketches of #{target}", FAINT))
     lines = lines or [("The method shows on frames as they are tracked.", FAINT)]
     pitches = [max(_TILE, text_width(name)) + _PAD for name in centres]
     width = max(sum(pitches), *(text_width(text) + _PAD for text, _ in lines)) + _PAD
     top = _PAD + _LINE * len(lines)
-    fill(stage, 0, 0, width, top + (_TILE + _LINE + _PAD if centres else _PAD), PAPER)
+    fill(stage, 0, 0, width, top + (_TILE + _LINE + _PAD if centres else _PAD), BACKGROUND)
     for index, (text, colour) in enumerate(lines):
         write(stage, text, _PAD, _PAD + _LINE * index + _LINE // 2, colour)
     left = _PAD

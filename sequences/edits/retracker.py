@@ -1,0 +1,179 @@
+"""Tracking a store's pending frames in the background."""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
+
+from sketchtrack.box import Box
+from sketchtrack.offline.fill import fill_spans
+from sketchtrack.offline.spans import Span
+from sketchtrack.protocols import Estimate
+from sketchtrack.sequences.edits.frame_cache import FrameCache
+from sketchtrack.sequences.edits.online_pass import OnlinePass
+from sketchtrack.sequences.edits.online_tracker import TrackerChoice
+from sketchtrack.sequences.edits.store import TrackStore
+from sketchtrack.sequences.edits.track import PendingRun, Track
+from sketchtrack.sequences.sources.source import FrameImages, Recording
+from sketchtrack.sequences.tracks.rows import TrackRow
+
+_IDLE_SECONDS = 0.02
+
+
+class _Superseded(Exception):
+    """The spans being filled are no longer the ones to fill."""
+
+
+class Retracker:
+    """A thread that tracks whatever is pending, the targets that were edited last first.
+
+    A span between two keyframes is filled from both ends, and arrives whole. Other runs grow a frame at a time.
+
+    Args:
+        store: Where the work comes from, and its rows go.
+        open_recording: Gives the thread a reader of its own, so that it never moves the viewer's.
+        length: The recording's.
+        choice: The tracker.
+        tracks_open_ends: False leaves runs with an open end to a player, which tracks them as it plays.
+    """
+
+    def __init__(
+        self,
+        store: TrackStore,
+        open_recording: Callable[[], Recording],
+        length: int,
+        choice: TrackerChoice,
+        tracks_open_ends: bool,
+    ) -> None:
+        self.stopped = False
+        self.fault: Exception | None = None  # why it stopped by itself
+        self._store, self._open_recording, self._length = store, open_recording, length
+        self._choice, self._tracks_open_ends = choice, tracks_open_ends
+        self._is_warm = False
+        self._most = 0  # boxes that have been pending since there were none
+        self._under_way = 0.0  # boxes' worth of work done on spans that have not arrived
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="sketchtrack retracker", daemon=True)
+        self._thread.start()
+
+    @property
+    def state(self) -> Literal["idle", "preparing", "running", "stopped"]:
+        if self.stopped:
+            return "stopped"
+        return "idle" if not self._next_runs() else "running" if self._is_warm else "preparing"
+
+    def progress(self) -> tuple[int, float]:
+        """The boxes that are left, and the share of the work that is done."""
+        pending = self._store.now.pending_count(self._length)
+        self._most = max(self._most, pending) if pending else 0
+        left = max(pending - int(self._under_way), min(pending, 1))
+        return left, 1 - left / self._most if self._most else 1.0
+
+    def stop(self) -> None:
+        self.stopped = True
+
+    def resume(self) -> None:
+        self.stopped, self.fault = False, None
+
+    def close(self) -> None:
+        """Stop for good. It does not wait for a first run's compiling."""
+        self._closing.set()
+        if self._is_warm:
+            self._thread.join()
+
+    @cached_property
+    def _frames(self) -> FrameCache:
+        return FrameCache(self._open_recording())
+
+    @cached_property
+    def _online_pass(self) -> OnlinePass:
+        return OnlinePass(self._store, self._frames, self._choice)
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._work()
+            except Exception as fault:  # shown to the user, who can mend the cause and resume
+                self.stopped, self.fault = True, fault
+        if "_frames" in vars(self):
+            self._frames.close()
+
+    def _work(self) -> None:
+        if not (self._is_warm or self.stopped):
+            self._choice.warm_up()
+            self._is_warm = True
+        elif self.stopped or not (runs := self._next_runs()):
+            self._closing.wait(_IDLE_SECONDS)
+        elif runs[0].direction:
+            self._online_pass.advance(runs)
+        else:
+            with suppress(_Superseded):
+                self._fill(runs)
+
+    def _next_runs(self) -> list[PendingRun]:
+        """Either spans between keyframes, or runs with an open end."""
+        with self._store.lock:
+            runs = [
+                run for run in self._store.now.pending_runs(self._length) if self._tracks_open_ends or not run.direction
+            ]
+            edited = self._store.done[-1].tracks if self._store.done else {}
+        spans = [run for run in runs if not run.direction]
+        if any(run.target in edited for run in spans):
+            return spans
+        return [run for run in runs if run.target in edited] or spans or runs
+
+    def _fill(self, runs: list[PendingRun]) -> None:
+        now, images = self._store.now, FrameImages(self._frames.source)
+        left = {_span_of(run): run for run in runs}
+        edition, boxes, arrived = now.edition, sum(len(run.frames) for run in runs), 0
+
+        def progress(done: int, total: int) -> None:
+            nonlocal edition
+            self._under_way = max(0, boxes * done / max(total, 1) - arrived)
+            is_changed = self._store.now.edition != edition and set(self._next_runs()) != set(left.values())
+            if is_changed or self.stopped or self._closing.is_set():
+                raise _Superseded
+            edition = self._store.now.edition
+
+        def known(frame: int) -> dict[int, Box]:
+            return {
+                row.id: row.box for row in now.on(frame) if not row.lost and frame not in now.tracks[row.id].pending
+            }
+
+        keyframes = {run.target: _keyframes(now.tracks[run.target]) for run in runs}
+        tracker, seed, options = self._choice
+        fps = self._frames.source.fps
+        try:
+            for span, estimates in fill_spans(
+                images, keyframes, list(left), known=known, tracker=tracker, seed=seed, progress=progress, **options
+            ):
+                run = left.pop(span)
+                rows = _rows_of(run, estimates, images, now.tracks[run.target].row(span.start), fps)
+                self._store.record([(run, run.frames, rows)])
+                arrived += len(run.frames)
+        finally:
+            self._under_way = 0
+
+
+def _span_of(run: PendingRun) -> Span:
+    assert run.before and run.after
+    return Span(run.target, run.frames.start - 1, run.frames.stop, run.before, run.after)
+
+
+def _rows_of(
+    run: PendingRun, estimates: dict[int, Estimate], images: FrameImages, first: TrackRow | None, fps: float
+) -> list[TrackRow]:
+    """A span's estimates count pixels a frame, and degrees from its first keyframe. A damaged frame gets no row."""
+    rows = (TrackRow.estimated(number, images.time(number), run.target, estimates[number]) for number in run.frames)
+    angle = first.angle if first else 0.0
+    return [
+        row._replace(velocity=(row.velocity[0] * fps, row.velocity[1] * fps), angle=row.angle + angle)
+        for row in rows
+        if not math.isnan(row.time)
+    ]
+
+
+def _keyframes(track: Track) -> dict[int, Box | None]:
+    return {row.frame: row.box for row in filter(None, map(track.row, track.keyframes))}
