@@ -17,7 +17,7 @@ _NO_LIBGL = (
     "pip uninstall -y opencv-python && pip install opencv-python-headless"
 )
 # The module of each command that is loaded without the others, so that it starts at once.
-_TRACKING = {name: name for name in ("demo", "track", "live", "play")}
+_TRACKING = {name: name for name in ("demo", "track", "live", "play", "web")}
 _NOT_TRACKING = {name: name for name in ("export", "render", "analyse")} | {"plot": "export"}
 
 

@@ -15,8 +15,10 @@ from sketchtrack.cli.commands import (
     play,
     render,
     track,
+    web,
 )
 from sketchtrack.cli.commands.benchmark import distance as benchmark_distance
+from sketchtrack.cli.commands.benchmark import editor as benchmark_editor
 from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
 from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
 from sketchtrack.cli.commands.benchmark import live as benchmark_live
@@ -32,6 +34,7 @@ app = _group(
     track.app,
     live.app,
     play.app,
+    web.app,
     export.app,
     render.app,
     analyse.app,
@@ -45,6 +48,7 @@ app.add_typer(
         benchmark_multi.app,
         benchmark_learners.app,
         benchmark_live.app,
+        benchmark_editor.app,
         benchmark_limits.app,
         benchmark_distance.app,
         benchmark_workers.app,

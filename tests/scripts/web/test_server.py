@@ -1,0 +1,203 @@
+"""The server, with no browser."""
+
+import io
+import socket
+import threading
+import zipfile
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from sketchtrack.box import overlap
+from sketchtrack.cli.web import sources
+from sketchtrack.sequences.edits.online_tracker import TrackerChoice
+from sketchtrack.sequences.tracks.track_file import read_tracks
+
+
+class Tab:
+    def __init__(self, http, path="clip.avi"):
+        opened = http.post("/api/sources", json={"path": path})
+        assert opened.is_success, opened.text
+        self.http, self.path = http, f"/api/recordings/{opened.json()['id']}"
+        self.edition = self.state()["edition"]
+
+    def state(self):
+        return self.http.get(self.path).json()
+
+    def edit(self, kind, **edit):
+        reply = self.http.post(f"{self.path}/edits", json={"edition": self.edition, "edit": {"kind": kind, **edit}})
+        self.edition += reply.is_success
+        return reply
+
+    def add(self, box, frame=0):
+        assert self.edit("place", target=None, frame=frame, box=list(box)).is_success
+
+
+def test_only_its_own_page_with_the_token_is_answered(server):
+    bare = server.url.split("?")[0]
+    for path in ("", "api/files", "api/files?token=wrong", "api/recordings/recording-1/frames/0"):
+        reply = httpx.get(bare + path, trust_env=False)
+        assert reply.status_code == 403 and "token" in reply.text
+    for headers in ({"Host": "elsewhere.invalid"}, {"Origin": "http://elsewhere.invalid"}, {"Origin": "null"}):
+        assert server.http.post("/api/sources", json={"path": "clip.avi"}, headers=headers).status_code == 403
+    tunnel = {"Host": "localhost:8000", "Origin": "http://localhost:8000"}
+    assert server.http.get("/api/files", headers=tunnel).is_success
+    assert "default-src 'self'" in server.http.get("/").headers["Content-Security-Policy"]
+
+
+def test_nothing_outside_the_folder_is_listed_or_opened(server, folder, footage, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "other.avi").write_bytes(footage.path.read_bytes())
+    (folder / "link.avi").symlink_to(outside / "other.avi")
+    (folder / "linked").symlink_to(outside)
+    (folder / "stills").mkdir()
+    for number in range(3):
+        cv2.imwrite(str(outside / f"{number}.png"), footage.clip.frame(number).image)
+        (folder / "stills" / f"{number}.png").symlink_to(outside / f"{number}.png")
+    assert [entry["name"] for entry in server.http.get("/api/files").json()["entries"]] == ["clip.avi", "stills"]
+    for path in ("../outside/other.avi", str(outside / "other.avi"), "link.avi", "linked/other.avi", "stills"):
+        assert "outside" in server.http.post("/api/sources", json={"path": path}).json()["detail"]
+    for path in ("..", str(outside), "linked"):
+        assert server.http.get("/api/files", params={"path": path}).status_code == 400
+    for stream in (f"file://{outside}/other.avi", str(outside / "other.avi")):
+        assert "camera's number" in server.http.post("/api/sources", json={"stream": stream}).json()["detail"]
+    assert server.http.get("/page/%2e%2e/server.py").status_code == 404
+
+
+def test_an_oversized_request_is_refused_before_its_body_is_sent(server):
+    with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
+        query = server.url.split("?")[1]
+        connection.sendall(
+            f"POST /api/sources?{query} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 9000000000\r\n\r\n".encode()
+        )
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+    assert server.http.post("/api/sources", content=iter([b"{}"])).status_code == 411
+
+
+def test_a_bad_edit_gets_one_sentence_and_changes_nothing(server, true_tracks, folder):
+    true_tracks()
+    tab = Tab(server.http)
+    mistakes = [
+        ("outside", "place", {"target": 1, "frame": 3, "box": [900, 0, 9, 9]}),
+        ("past the end", "place", {"target": 1, "frame": 40, "box": [0, 0, 9, 9]}),
+        ("box", "place", {"target": 1, "frame": 3, "box": [1, 2]}),
+        ("no target #9", "split", {"target": 9, "frame": 3}),
+        ("limit of 100", "describe", {"target": 1, "label": "x" * 5000}),
+        ("above zero", "arena", {"scale": {"points": [[0, 0], [9, 9]], "lengths": [0], "unit": "m"}, "zones": []}),
+        ("nest", "arena", {"scale": None, "zones": [{"name": "nest", "points": [[0, 0], [9, 9]]}]}),
+        ("nothing to undo", "undo", {}),
+    ]
+    for why, kind, edit in mistakes:
+        reply = tab.edit(kind, **edit)
+        assert reply.status_code == 400 and why in reply.json()["detail"] and len(reply.text) < 300
+    (folder / "broken.mp4").write_text("no video")
+    assert "cannot be decoded" in server.http.post("/api/sources", json={"path": "broken.mp4"}).json()["detail"]
+    assert tab.state()["edition"] == 0 and [path.name for path in folder.glob("*.csv")] == ["run.csv"]
+
+
+def test_two_tabs_never_overwrite_each_other(server, true_tracks, launch, folder):
+    true_tracks()
+    first, second = Tab(server.http), Tab(server.http)
+    assert first.edit("describe", target=1, label="mine").is_success
+    assert second.edit("describe", target=1, label="theirs").status_code == 409
+    assert second.state()["targets"][0]["label"] == "mine"
+    other = launch("track", folder / "clip.avi", "--box", "9,9,9,9", "--out", folder / "run-edit1.csv", "--force")
+    assert "another run" in other.communicate()[1] and other.returncode
+
+
+def test_the_server_answers_while_the_tracker_compiles_and_tracking_can_be_stopped(
+    server, footage, monkeypatch, wait_until
+):
+    compiled = threading.Event()
+    monkeypatch.setattr(TrackerChoice, "warm_up", lambda _: compiled.wait(60))
+    tab = Tab(server.http)
+    tab.add(footage.clip.truth[0, 0])
+    picture = server.http.get(f"{tab.path}/frames/7").content
+    assert (
+        np.abs(cv2.imdecode(np.frombuffer(picture, np.uint8), 1) - footage.clip.frame(7).image.astype(int)).mean() < 4
+    )
+    assert tab.state()["tracking"]["state"] == "preparing"
+    assert server.http.post(f"{tab.path}/tracking", json={"running": False}).json()["tracking"]["state"] == "stopped"
+    compiled.set()
+    wait_until(lambda: tab.state()["saving"]["state"] == "saved")
+    assert tab.state()["tracking"]["left"] == 39
+    server.http.post(f"{tab.path}/tracking", json={"running": True})
+    wait_until(lambda: tab.state()["tracking"] == {"state": "idle", "left": 0, "share": 1, "fault": ""}, 240)
+
+
+def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(
+    server, folder, footage, monkeypatch, wait_until
+):
+    (folder / "stills").mkdir()
+    for number in range(10):
+        cv2.imwrite(str(folder / "stills" / f"{number}.png"), footage.clip.frame(number).image)
+    tab = Tab(server.http, "stills")
+    tab.add(footage.clip.truth[0, 1])
+    server.http.post(f"{tab.path}/position", json={"frame": 6})
+    opening = wait_until(
+        lambda: (
+            (state := tab.state())["saving"]["state"] == "saved" and not state["tracking"]["left"] and state["opening"]
+        ),
+        240,
+    )
+    monkeypatch.setattr(sources, "_UNWATCHED_SECONDS", 0)
+    server.sources.close_unwatched()
+    state, rows = tab.state(), read_tracks(folder / "stills-tracks.csv")
+    assert state["opening"] != opening and state["position"] == 6 and state["targets"][0]["keyframes"] == [0]
+    assert overlap(rows.box, footage.clip.truth[:10, 1]).min() > 0.6
+
+
+@pytest.mark.parametrize(
+    ("request_", "holds"),
+    [
+        ({"kind": "tracks"}, b"frame,time,id"),
+        ({"kind": "mot"}, b"40,2,"),
+        ({"kind": "cvat"}, b"<track"),
+        ({"kind": "otb"}, ".txt"),
+        ({"kind": "coco", "every": 10}, "annotations.json"),
+        ({"kind": "figure", "figure": "speed", "figure_format": "pdf"}, b"%PDF"),
+        ({"kind": "video", "tags": False}, b"avc1"),
+    ],
+    ids=lambda value: value["kind"] if isinstance(value, dict) else "",
+)
+def test_every_download(server, true_tracks, wait_until, request_, holds):
+    true_tracks()
+    exports = f"{Tab(server.http).path}/exports"
+    export = f"{exports}/{server.http.post(exports, json=request_).json()['number']}"
+    state = wait_until(lambda: ((state := server.http.get(export).json())["file"] or state["fault"]) and state)
+    assert not state["fault"]
+    content = server.http.get(f"{export}/file").content
+    assert holds in (content if isinstance(holds, bytes) else " ".join(zipfile.ZipFile(io.BytesIO(content)).namelist()))
+
+
+def test_the_command_listens_on_loopback_and_a_kill_loses_no_saved_edit(launch, folder, true_tracks, wait_until):
+    true_tracks()
+    original = (folder / "run.csv").read_bytes()
+    process = launch("web", "clip.avi", "--no-browser", cwd=folder)
+    url = httpx.URL(process.stdout.readline().strip())
+    assert [each.laddr for each in psutil.net_connections() if each.pid == process.pid] == [("127.0.0.1", url.port)]
+    with httpx.Client(base_url=f"http://127.0.0.1:{url.port}", params=url.params, timeout=60, trust_env=False) as http:
+        tab = Tab(http)
+        assert http.get("/api/sources").json()["first"] in tab.path
+        tab.edit("absent", target=2, frame=10, stop=20)
+        wait_until(lambda: tab.state()["saving"]["state"] == "saved")
+    process.kill()
+    process.wait()
+    again = sources.Sources(sources.Folder(folder))
+    rows = again.get(again.add(folder / "clip.avi")).project.store.now.rows()
+    again.close()
+    assert rows[rows.id == 2].frame.tolist() == [*range(10), *range(20, 40)]
+    assert (folder / "run.csv").read_bytes() == original
+
+
+def test_mistakes_get_one_line(refused, server, footage):
+    assert "missing.mp4" in refused("web", "missing.mp4")
+    assert "another --port" in refused("web", "--port", server.port)
+    assert "name a SOURCE" in refused("web", "--tracks", "new.csv")
+    assert "new.csv" in refused("web", footage.path, "--tracks", "new.json")
+    assert "nonsense" in refused("web", "--tracker", "nonsense")
+    assert not list(Path().glob("new*"))
