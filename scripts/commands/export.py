@@ -53,7 +53,8 @@ def export(
     if kind in TEXT_FORMATS:
         if (every, val, skip_lost, image_format) != (1, 0, False, "jpg"):
             raise ValueError(f"--every, --val, --skip-lost and --image-format are for yolo and coco, not {kind}")
-        for path, first in export_tracks(tracks, kind, out, ids=ids, labels=classes, force=force).items():
+        files = export_tracks(tracks, kind, out, source=source, ids=ids, labels=classes, force=force)
+        for path, first in files.items():
             print(f"Wrote {path}." + f" Its first line is frame {first}." * bool(first))
         return
     from sketchtrack.sequences.training_sets.export import export_training_set  # which loads OpenCV

@@ -35,6 +35,7 @@ def export_tracks(
     format: str,
     out: str | Path,
     *,
+    source: str | Path | None = None,
     ids: Collection[int] | None = None,
     labels: Labels = None,
     force: bool = False,
@@ -45,6 +46,7 @@ def export_tracks(
         tracks: The track file.
         format: `otb`, `mot` or `cvat`.
         out: The file to write. An OTB file holds one target, so several become NAME-1.txt, NAME-2.txt and so on.
+        source: A recording to check the track file against. These formats need none.
         ids: The targets to export, by default all.
         labels: CVAT's classes, in place of the sidecar's: one text for all targets, or a text by id.
         force: Replace files that exist.
@@ -54,6 +56,10 @@ def export_tracks(
     """
     check_choice("--format", format, TEXT_FORMATS)
     stored, out = StoredTracks.of(tracks, ids), Path(out)
+    inputs = stored.inputs
+    if source is not None:
+        with stored.open_source(source) as opened:
+            inputs += opened.files
     texts: dict[Path, Iterable[str]] = {}
     first_frames = {}
     if format == "otb":
@@ -63,7 +69,7 @@ def export_tracks(
             texts[path], first_frames[path] = _otb_text(stored.rows, indices), int(stored.rows.frame[indices[0]])
     else:
         texts[out] = _mot_text(stored) if format == "mot" else _cvat_text(stored, stored.labels(labels))
-    check_outputs(texts, stored.inputs, force)
+    check_outputs(texts, inputs, force)
     with ExitStack() as drafts:  # none takes its name until all are written
         for path, text in texts.items():
             with drafts.enter_context(replacing(path)).open("w", encoding="utf-8", newline="") as file:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
+from sketchtrack.sequences import open_source
 from sketchtrack.sequences.drawing.trajectory_plot import trajectory_figure
 from sketchtrack.sequences.tracks.sidecar import TrackInfo
 from sketchtrack.sequences.tracks.stored import StoredTracks
@@ -83,6 +84,18 @@ def test_a_foreign_json_file_beside_the_tracks_is_passed_over(run):
     with pytest.warns(UserWarning, match="t.json"):
         run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml")
     assert ElementTree.parse("cvat.xml").findtext(".//size") == "6"
+
+
+def test_a_source_that_is_named_is_checked_and_never_replaced(run, refused, footage):
+    content = footage.path.read_bytes()
+    Path("moved.avi").write_bytes(content)
+    Path("other.avi").write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    with open_source(footage.path) as opened:
+        write_tracks("t.csv", ROWS, TrackInfo.of(opened.source))
+    export = "export", "t.csv", "--format", "cvat", "--force", "--out"
+    assert "other content" in refused(*export, "t.xml", "--source", "other.avi") and not Path("t.xml").exists()
+    assert "is an input" in refused(*export, "moved.avi", "--source", "moved.avi")
+    run(*export, "t.xml", "--source", "moved.avi")
 
 
 def test_mistakes(refused):
