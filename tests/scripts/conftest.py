@@ -1,5 +1,6 @@
 import base64
 import re
+import signal
 import socketserver
 import struct
 import subprocess
@@ -52,6 +53,8 @@ def refused(capsys):
 def launch():
     """Start the program as a process of its own."""
     started = []
+    # A shell starts a background job with Ctrl-C ignored, and its children would inherit that.
+    earlier_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments, **settings):
         command = [sys.executable, "-m", "sketchtrack.cli", *map(str, arguments)]
@@ -59,6 +62,7 @@ def launch():
         return started[-1]
 
     yield start
+    signal.signal(signal.SIGINT, earlier_handler)
     for process in started:
         with process:
             process.kill()
