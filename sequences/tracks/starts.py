@@ -41,9 +41,6 @@ class StartingBox(NamedTuple):
     label: str | None = None  # its class, as a starting-box file gave it
 
 
-Start = StartingBox
-
-
 def labels_of(starts: Iterable[StartingBox]) -> dict[int, str]:
     """Each labelled target's label, by id."""
     return {start.id: start.label for start in starts if start.label}

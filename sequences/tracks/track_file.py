@@ -5,7 +5,6 @@ import json
 import os
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ import numpy as np
 
 from sketchtrack.sequences.outputs import is_pipe, locked, write_lines
 from sketchtrack.sequences.text_table import MAX_INDEX, MAX_TABLE_BYTES, Row, Table, read_table, read_text
-from sketchtrack.sequences.tracks.rows import DOUBT, RECORD, TrackRow, Tracks  # noqa: F401
+from sketchtrack.sequences.tracks.rows import RECORD, TrackRow, Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
 
 REQUIRED_COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
@@ -27,13 +26,6 @@ COLUMNS = REQUIRED_COLUMNS + MOTION_COLUMNS
 HEADER = ",".join(COLUMNS) + "\n"
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 _WHOLE_ANGLE = re.compile(r"-?[0-9]+\.[0-9]{2}")
-
-
-def by_target(rows: Iterable[TrackRow]) -> dict[int, list[TrackRow]]:
-    tracks = defaultdict(list)
-    for row in rows:
-        tracks[row.id].append(row)
-    return dict(sorted(tracks.items()))
 
 
 def read_tracks(path: str | Path, exact: bool = False) -> Tracks:

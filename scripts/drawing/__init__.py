@@ -1,1 +1,0 @@
-"""Tracks drawn on frames and as plots."""
