@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from sketchtrack.cli.main import run_command
 from sketchtrack.eval.benchmarks.learners import compare
@@ -16,6 +17,13 @@ ROWS = [(f"{index % 2 * 3 + index / 40}", f"{1 + index % 5 / 4}", "ab"[index % 2
 
 def text(rows=ROWS, separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in rows)
+
+
+@pytest.fixture(autouse=True)
+def _one_blas_thread():
+    """Beside other tests' processes, BLAS's threads spend most of their time waiting for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
