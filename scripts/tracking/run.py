@@ -5,12 +5,14 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
+
+import numpy as np
 
 import sketchtrack
 from sketchtrack.cli.console import say
@@ -91,6 +93,8 @@ class _Run:
     def track(self, progress: Progress) -> None:
         request, source, plan = self._request, self._source, self._plan
         detections = read_detections(Path(plan.info.detections)) if plan.info.detections else None
+        if detections and "detection.least_score" not in plan.info.options:
+            _warn_of_raw_scores(detections.values())
         remote = self._remote_control(request.commands) if request.commands else None
         frames = self._held.enter_context(closing(self._frames()))
         steps = follow(frames, plan.targets, plan.starts, plan.since, detections, remote)
@@ -220,6 +224,15 @@ class _Run:
             warnings.warn(
                 f"{self._source.name} ended before the last detections, on frame {last_detected}", stacklevel=1
             )
+
+
+def _warn_of_raw_scores(detections: Iterable[np.ndarray]) -> None:
+    """The default thresholds are probabilities. On another scale, every false detection may start a target."""
+    scores = np.concatenate(list(detections))[:, 4]
+    if ((scores < 0) | (scores > 1)).any():
+        found = f"the detections' scores run from {scores.min():g} to {scores.max():g}, not 0 to 1"
+        advice = "give thresholds on their scale: --option detection.least_score=S --option detection.sure_score=S"
+        warnings.warn(f"{found}; {advice}", stacklevel=1)
 
 
 def _replay(opened: Opened, tracks: Tracks, first: int) -> Iterator[TrackedFrame]:

@@ -193,6 +193,16 @@ def test_detections_count_from_one_and_a_row_of_zeros_says_that_none_were_found(
             read_detections(Path("det.txt"))
 
 
+def test_scores_that_are_no_probabilities_are_named_and_take_thresholds_of_their_own(run, footage, recwarn):
+    Path("det.txt").write_text(f"1,-1,{footage.box()},80\n1,-1,{footage.box(0, 1)},7\n")
+    track = "track", footage.path, "--detections", "det.txt", "--frames", 2, "--force"
+    run(*track, "--option", "detection.least_score=25", "--option", "detection.sure_score=50")
+    assert read_tracks("tracks.csv").ids == [1] and not [each for each in recwarn if "scores" in str(each.message)]
+    with pytest.warns(UserWarning, match="from 7 to 80.*detection.least_score"):
+        run(*track)
+    assert read_tracks("tracks.csv").ids == [1, 2]
+
+
 def test_saved_targets_are_found_in_other_frames_under_their_ids_and_labels(run, refused, footage):
     Path("starts.csv").write_text(f"id,x,y,w,h,label\n7,{footage.box()},red\n3,{footage.box(0, 1)},yellow\n")
     run("track", footage.path, "--starts", "starts.csv", "--frames", 20, "--save-targets", "pair.npz")
