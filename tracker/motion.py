@@ -71,13 +71,22 @@ class Motion:
     """Position, a quick velocity, and a slow one to coast on. Velocities are in pixels for each unit of time."""
 
     def __init__(self, position: Point, settings: MotionSettings) -> None:
-        self.position, self._settings = position, settings
+        self._settings = settings
+        self.position = self.coasted = position  # the second has kept the course since the last sure sighting
         self.velocity = self.course = (0.0, 0.0)
         self.error = settings.first_error  # of recent predictions, in target sizes
         self._velocity_span = self._course_span = 0.0  # the time over which each was measured, fading
         self._agreement = self._energy = self._squared_speed = 0.0
 
-    def predict(self, interval: float) -> Point:
+    def expect(self, interval: float, hint: Point | None, hidden: bool, lost: bool, gone: bool) -> Point:
+        """Move on by an interval, and give the likeliest place of a target in this state."""
+        span = self.straightness * interval
+        self.coasted = hint or (self.coasted[0] + self.course[0] * span, self.coasted[1] + self.course[1] * span)
+        if hint or hidden or (lost and self.keeps_course):
+            return self.coasted
+        return self.position if gone else self._predict(interval)
+
+    def _predict(self, interval: float) -> Point:
         """Velocity counts as far as it has lately foretold the next step: a shaking camera's does not."""
         persistence = min(max(self._agreement / (self._energy + self._settings.least_move**2), 0.0), 1.0)
         (x, y), (across, down) = self.position, self.velocity
@@ -90,15 +99,17 @@ class Motion:
         share = (self.course[0] ** 2 + self.course[1] ** 2) / (self._squared_speed + 1e-12)
         return min(max((share - low) / (high - low), 0.0), 1.0)
 
-    def on_course(self, start: Point, interval: float) -> Point:
-        span = self.straightness * interval
-        return start[0] + self.course[0] * span, start[1] + self.course[1] * span
+    @property
+    def keeps_course(self) -> bool:
+        return self.straightness > 0.5
 
-    def observe(self, position: Point, interval: float, size: float, trust: float = 1.0) -> None:
-        """Move to a measured position. `trust` is the weight of this step in the course."""
-        settings, expected = self._settings, self.predict(interval)
+    def observe(self, position: Point, interval: float, size: float, sure: bool, covered: bool = False) -> None:
+        """Move to a measured position. Only `sure` steps count in the course."""
+        settings, expected = self._settings, self._predict(interval)
         across, down = position[0] - self.position[0], position[1] - self.position[1]
         self.position = position
+        if sure or covered or not self.keeps_course:
+            self.coasted = position
         if not interval:
             return
         rate, (guess_x, guess_y) = settings.memory_rate, (speed * interval / size for speed in self.velocity)
@@ -108,20 +119,22 @@ class Motion:
 
         self._velocity_span = (1 - settings.velocity_rate) * self._velocity_span + interval
         self.velocity = _towards(self.velocity, (across / interval, down / interval), interval / self._velocity_span)
-        if trust:
-            self._course_span = (1 - trust * settings.course_rate) * self._course_span + trust * interval
-            share = trust * interval / self._course_span
+        if sure:
+            self._course_span = (1 - settings.course_rate) * self._course_span + interval
+            share = interval / self._course_span
             self.course = _towards(self.course, (across / interval, down / interval), share)
             self._squared_speed += share * (self.velocity[0] ** 2 + self.velocity[1] ** 2 - self._squared_speed)
 
     def jump(self, position: Point) -> None:
         """Move to a position that the target did not travel to."""
-        self.position = position
+        self.position = self.coasted = position
 
-    def coast(self, position: Point) -> None:
-        """Move to a position that was not measured."""
+    def coast(self, position: Point, on_course: bool) -> None:
+        """Move to a position that was not measured, but may be a better guess at the course."""
         kept, straightness = 1 - self._settings.drag, self.straightness
         self.position = position
+        if on_course:
+            self.coasted = position
         self.course = kept * self.course[0], kept * self.course[1]
         self._squared_speed *= kept * kept
         self.velocity = straightness * self.course[0], straightness * self.course[1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchtrack.compiled import frame_kernel, subroutine
-from sketchtrack.correlation.region import SearchRegion, Shift
+from sketchtrack.correlation.region import SearchRegion
 from sketchtrack.features.scratch import per_thread
 from sketchtrack.lanes import greater, lesser, load, splat, total
 
@@ -15,15 +15,18 @@ _COLOUR_BOX = 0.9  # of the target's size
 
 
 class Prior(NamedTuple):
-    """A Gaussian over shifts, in cells."""
+    """A Gaussian on the shift. It narrows as the filter's best score falls to noise, which should not outvote motion."""
 
-    centre: Shift = (0.0, 0.0)
-    deviation: float = math.inf
+    weak: float = math.inf  # deviations, in cells
+    strong: float = math.inf
+    noise: float = 0.0  # the best scores at which they apply
+    match: float = 1.0
 
 
 class Response(NamedTuple):
     scores: np.ndarray  # of each placement of the patch in the region, before the prior
     peaks: list[list[float]]  # (shift x, shift y, score × prior), best first; never empty
+    strength: float  # of the filter's best score, from 0 at noise to 1 at a match
 
 
 def respond(
@@ -31,28 +34,17 @@ def respond(
 ) -> Response:
     """Score a region with a filter's weights and a colour likelihood, and find up to `count` peaks.
 
-    Scores are clipped at zero, and where there is no peak the prior's centre stands in: a blank region means no motion.
+    Where no score is positive, the region's centre stands in for a peak: a blank region means no motion.
     """
     rows, columns = region.cells.shape[:2]
     scores = np.empty((rows - weights.shape[0] + 1, columns - weights.shape[1] + 1), np.float32)
-    peaks = np.zeros((count, 3))
-    across, down = (max(round(_COLOUR_BOX / 2 * n), 1) for n in region.size)
-    sums = _integral_memory(rows, columns)
-    found = _respond(
-        region.cells,
-        weights,
-        region.colours,
-        likelihood,
-        across,
-        down,
-        colour_share,
-        prior.centre,
-        prior.deviation,
-        sums,
-        scores,
-        peaks,
+    peaks, sums = np.zeros((count, 3)), _integral_memory(rows, columns)
+    half_box = max(round(_COLOUR_BOX / 2 * region.size[0]), 1), max(round(_COLOUR_BOX / 2 * region.size[1]), 1)
+    narrowing = 1 / prior.weak, 1 / prior.strong, prior.noise, prior.match
+    found, strength = _respond(
+        region.cells, weights, region.colours, likelihood, half_box, colour_share, narrowing, sums, scores, peaks
     )
-    return Response(scores, peaks[:found].tolist() or [[*prior.centre, 0.0]])
+    return Response(scores, peaks[:found].tolist() or [[0.0, 0.0, 0.0]], strength)
 
 
 def vertex(before: float, middle: float, after: float, reach: float = 1.0) -> float:
@@ -74,18 +66,21 @@ def _respond(
     weights: np.ndarray,
     bins: np.ndarray,
     likelihood: np.ndarray,
-    across: int,
-    down: int,
+    half_box: tuple[int, int],
     colour_share: float,
-    centre: Shift,
-    deviation: float,
+    narrowing: tuple[float, float, float, float],
     sums: np.ndarray,
     scores: np.ndarray,
     peaks: np.ndarray,
-) -> int:
+) -> tuple[int, float]:
     _correlate(cells, weights, scores)
-    _add_colour(bins, likelihood, across, down, colour_share, sums, scores)
-    return _best_peaks(scores, centre, deviation, peaks)
+    best, (weak, strong, noise, match) = np.float32(0), narrowing
+    for y in range(scores.shape[0]):
+        for x in range(scores.shape[1]):
+            best = greater(best, scores[y, x])
+    strength = lesser(greater((best - noise) / (match - noise), 0.0), 1.0)
+    _add_colour(bins, likelihood, half_box[0], half_box[1], colour_share, sums, scores)
+    return _best_peaks(scores, weak + strength * (strong - weak), peaks), strength
 
 
 @subroutine
@@ -133,7 +128,7 @@ def _add_colour(
 
 
 @subroutine
-def _best_peaks(scores: np.ndarray, centre: Shift, deviation: float, peaks: np.ndarray) -> int:
+def _best_peaks(scores: np.ndarray, narrowness: float, peaks: np.ndarray) -> int:
     rows, columns = scores.shape
     found, last = 0, len(peaks) - 1
     for y in range(rows):
@@ -153,7 +148,7 @@ def _best_peaks(scores: np.ndarray, centre: Shift, deviation: float, peaks: np.n
                 shift_x += _offset(scores[y, left], score, scores[y, right])
             if up < y < down:
                 shift_y += _offset(scores[up, x], score, scores[down, x])
-            off_x, off_y = (shift_x - centre[0]) / deviation, (shift_y - centre[1]) / deviation
+            off_x, off_y = shift_x * narrowness, shift_y * narrowness
             worth = score * math.exp(-(off_x * off_x + off_y * off_y) / 2)
             if worth > peaks[last, 2]:
                 place = last

@@ -38,13 +38,18 @@ class ShapeEstimator:
         self._sizes = least, max(given.size, math.sqrt(pixels.width * pixels.height))
         self._aspect = given.w / given.h
 
+    @property
+    def restlessness(self) -> float:
+        """The fastest recent change, in wobbles."""
+        return max(abs(rate) / wobble for rate, wobble in zip(self._rates, self._settings.wobbles, strict=True))
+
     def warps(self, pose: Pose) -> list[Pose]:
         """The poses whose scores `refine` needs: this one, then each warp of it, back and forth."""
         growth, stretch, turn = self._settings.warps
         changes = ((growth, 0.0, 0.0), (0.0, stretch, 0.0), (0.0, 0.0, turn))[: len(self._axes)]
         return [pose, *(pose.reshaped(sign * g, sign * s, sign * t) for g, s, t in changes for sign in (-1, 1))]
 
-    def refine(self, pose: Pose, scores: list[list[float]]) -> Pose:
+    def refine(self, pose: Pose, scores: list[list[float]], weight: float = 1.0, stretches: bool = True) -> Pose:
         """A pose that fits the filter better, given the scores of its `warps`."""
         settings, changes = self._settings, [0.0, 0.0, 0.0]
         middle, *warped = (each[RECENT] + settings.trusted_share * (each[TRUSTED] - each[RECENT]) for each in scores)
@@ -56,8 +61,9 @@ class ShapeEstimator:
             )
             rate = self._rates[axis]
             change += math.copysign(settings.momenta[axis] * max(abs(rate) - settings.wobbles[axis], 0.0), rate)
-            changes[axis] = change
+            changes[axis] = weight * change
             self._rates[axis] += settings.momentum_rate * (changes[axis] - rate)
+        changes[_STRETCH] *= stretches
         turnable = min(pose.w * pose.h / settings.turnable_size**2, 1.0)
         changes[_TURN] = (changes[_TURN] - settings.righting * math.sin(2 * pose.angle)) * turnable
         return self.bounded(pose.reshaped(*changes))

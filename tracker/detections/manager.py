@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtrack.box import Box, iou, overlap
-from sketchtrack.detections.association import assign
+from sketchtrack.assignment import assign
 from sketchtrack.detections.history import History, PastFrame
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.target import FrameContext, Target
+from sketchtrack.engine.locator import FrameContext
+from sketchtrack.engine.target import Target
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_BOX_FRAMES, MAX_DETECTIONS, MIN_BOX_SIDE
 from sketchtrack.motion import Clock, checked_time
@@ -188,7 +189,7 @@ class DetectionManager:
                 pose = Pose.of(seen.boxes[index])
                 if min(last.distance(pose), target.pose.distance(pose)) < reach and 0.5 < pose.size / last.size < 2:
                     worth[row, column] = (
-                        target.appearance.look(pixels, pose, [], (0.0, 0.0)).evidence.log_odds
+                        target.appearance.look(pixels, pose, [], near=True).evidence.log_odds
                         - settings.return_log_odds
                     )
         return {numbers[row]: spare[column] for row, column in assign(worth)}

@@ -41,10 +41,10 @@ class Appearance:
         self.usual_score = 0.0
         self._trusted_lessons = self._held_frames = 1
 
-    def respond(self, region: SearchRegion, prior: Prior, colour_share: float) -> Response:
+    def respond(self, region: SearchRegion, prior: Prior) -> Response:
         """By the short-term model."""
-        weights, likelihood = self.filter.weights[RECENT], self.recent_colours.likelihood
-        return respond(region, weights, likelihood, colour_share, prior, self._settings.candidates)
+        weights, likelihood, settings = self.filter.weights[RECENT], self.recent_colours.likelihood, self._settings
+        return respond(region, weights, likelihood, settings.colour_share, prior, settings.candidates)
 
     def choose(self, region: SearchRegion, candidates: list[list[float]], weight: float) -> Shift:
         """The best of the candidates, once the identity sketches have had this weight."""
@@ -65,18 +65,14 @@ class Appearance:
         given = scores[GIVEN if self._long_term else TRUSTED]
         return Evidence.of(self._weights, score, steadiness, given, margin, distance, colour, scores[TRUSTED])
 
-    def look(self, pixels: Pixels, where: Pose, avoid: list[Pose], near: Shift | None = None) -> Measurement:
+    def look(self, pixels: Pixels, where: Pose, avoid: list[Pose], near: bool = False) -> Measurement:
         """The best place round a pose by the long-term model, away from the poses to avoid."""
         region, weights = self.extractor.region(pixels, where), self.filter.weights
         settings = self._settings
-        response = respond(
-            region,
-            (weights[HELD] + weights[TRUSTED]) / 2,
-            self.trusted_colours.likelihood,
-            settings.colour_share,
-            Prior() if near is None else Prior(near, settings.near * math.sqrt(region.size[0] * region.size[1])),
-            settings.candidates,
-        )
+        deviation = settings.near * math.sqrt(region.size[0] * region.size[1]) if near else math.inf
+        mean_weights, likelihood = (weights[HELD] + weights[TRUSTED]) / 2, self.trusted_colours.likelihood
+        prior = Prior(deviation, deviation)
+        response = respond(region, mean_weights, likelihood, settings.colour_share, prior, settings.candidates)
         free = [
             peak
             for peak in response.peaks
@@ -120,13 +116,13 @@ class Appearance:
         self.usual_score, self._trusted_lessons, self._held_frames = np.abs(arrays["usual"]).tolist()
         self.identity.restore(arrays)
 
-    def learn_given(self, region: SearchRegion, rate: float) -> np.ndarray:
-        """Learn from a region centred on a box that is known to be right. Gives the identity samples."""
+    def learn_given(self, region: SearchRegion, rate: float) -> None:
+        """Learn from a region centred on a box that is known to be right."""
+        self.recent_colours.learn(region.colours, CENTRE, min(self._settings.colour_factor * rate, 1.0))
         self.filter.learn(region.cells, CENTRE, rate)
         self.filter.remember(HELD)
         self.filter.remember(TRUSTED, rate)
         self.filter.remember(GIVEN, rate)
-        self.recent_colours.learn(region.colours, CENTRE, min(self._settings.colour_factor * rate, 1.0))
         self.trusted_colours.learn(region.colours, CENTRE, rate)
         if not self.usual_score:
             top, left = (
@@ -135,7 +131,16 @@ class Appearance:
             )
             patch = np.ascontiguousarray(region.cells[None, top:-top, left:-left])
             self.usual_score = self._settings.second_score * self.filter.scores(patch)[0][RECENT]
-        return self.identity.learn_given(region)
+        self.identity.learn_given(region)
+
+    def learn_new_light(self, pixels: Pixels, found: Measurement) -> Measurement:
+        """The whole picture has changed its light or colour, so the target's new look is as good as given."""
+        if found.evidence.steadiness < self._settings.relit_steadiness:
+            return found
+        region = self.extractor.region(pixels, found.pose)
+        self.learn_given(region, self._settings.relit_rate)
+        found = self.measure(pixels, region, found.candidates, CENTRE)
+        return found._replace(evidence=found.evidence._replace(score=self.usual_score, steadiness=1.0))
 
     def learn_recent(self, region: SearchRegion, shift: Shift, rate: float) -> None:
         self.filter.learn(region.cells, shift, rate)
@@ -149,10 +154,9 @@ class Appearance:
         self._held_frames += 1
         self.usual_score += max(self._settings.usual_rate, 1 / self._held_frames) * (evidence.score - self.usual_score)
 
-    def learn_trusted(self, region: SearchRegion, shift: Shift, rivals: list[Shift]) -> np.ndarray:
-        """Gives the identity samples."""
+    def learn_trusted(self, region: SearchRegion, shift: Shift, rivals: list[Shift]) -> None:
         self._trusted_lessons += 1
         rate = max(self._settings.trusted_rate, 1 / self._trusted_lessons)
         self.filter.remember(TRUSTED, rate)
         self.trusted_colours.learn(region.colours, shift, rate)
-        return self.identity.learn(region, shift, rivals)
+        self.identity.learn(region, shift, rivals)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
 
 
@@ -14,12 +15,10 @@ class ConfidenceSettings:
     margin: float = 0.0
     distance: float = -3.5
     colour: float = 4.5
-    silhouette: float = 0.0
     bias: float = -4.5
     steadiest: float = 0.8  # past these, a cue says no more
     farthest: float = 2.0
     rate: float = 0.5  # the newest frame's share in the belief
-    lost_below: float = 0.18
     # Levels of belief.
     certain: float = 5.0  # of a box that a person gave
     trusted: float = 2.0
@@ -27,6 +26,11 @@ class ConfidenceSettings:
     lost: float = -1.5
     gone: float = -3.0
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
+    # Of the reported confidence.
+    weights: tuple[float, ...] = (0.0, 1.0) + (0.0,) * 18
+    slow_rate: float = 0.06
+    recovery_rate: float = 0.02
+    lost_below: float = 0.18
 
 
 class Evidence(NamedTuple):
@@ -72,9 +76,9 @@ class Evidence(NamedTuple):
 class Belief:
     """A running mean of the log-odds, which decides when to learn and when to search."""
 
-    def __init__(self, settings: ConfidenceSettings, log_odds: float) -> None:
+    def __init__(self, settings: ConfidenceSettings) -> None:
         self._settings = settings
-        self._move_to(log_odds, log_odds, 1.0)
+        self._move_to(settings.certain, settings.certain, 1.0)
 
     def observe(self, evidence: Evidence) -> None:
         log_odds = self.log_odds + self._settings.rate * (evidence.log_odds - self.log_odds)
@@ -97,6 +101,35 @@ class Belief:
         self.doubted = highest < settings.doubted  # unsure enough to search
         self.lost = log_odds < settings.lost
         self.gone = log_odds < settings.gone  # so clearly lost that there is nothing in the box to fit
+        self.sureness = min(max((log_odds - settings.lost) / (settings.doubted - settings.lost), 0.0), 1.0)
+
+
+class Confidence:
+    """The probability of being on the target: a logistic model of this frame's evidence and of the recent past."""
+
+    def __init__(self, settings: ConfidenceSettings) -> None:
+        self._settings = settings
+        self.confirm()
+        self.probability = 1.0
+
+    def confirm(self) -> None:
+        self._slow = self._lowest = self._settings.trusted
+        self._given = self._margin = self._colour = 0.4
+        self._jumped = self._outline = 0.0
+        self.probability, self.lost = 0.9, False
+
+    def observe(self, evidence: Evidence, belief: Belief, covered: float, outline: float, jumped: bool, bar: float) -> None:
+        settings, e = self._settings, evidence
+        now, rate = min(max(belief.log_odds, -8), 8), settings.slow_rate
+        self._slow += rate * (now - self._slow)
+        self._lowest = min(max(now, -4), self._lowest + settings.recovery_rate * (now - self._lowest))
+        self._given += rate * (e.given - self._given)
+        self._margin += rate * (e.margin - self._margin)
+        self._colour += rate * (e.colour - self._colour)
+        self._jumped = 1.0 if jumped else self._jumped * (1 - settings.recovery_rate)
+        self.cues = (1.0, now, min(now, 0), self._slow, self._lowest, e.score, min(e.steadiness, 1.2), e.given, self._given, e.margin, self._margin, min(e.distance, 2), e.colour, self._colour, e.trusted, covered, outline, self._jumped, bar, min(self._lowest, 0))
+        self.probability = logistic(sum(map(mul, settings.weights, self.cues)))
+        self.lost = self.probability < settings.lost_below
 
 
 def logistic(log_odds: float) -> float:

@@ -12,7 +12,8 @@ from sketchtrack.engine.archive import Archive, write_targets
 from sketchtrack.engine.saved_target import SavedTarget
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.target import FrameContext, Target
+from sketchtrack.engine.locator import FrameContext
+from sketchtrack.engine.target import Target
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.motion import Point

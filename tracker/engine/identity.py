@@ -16,6 +16,7 @@ from sketchtrack.compiled import brief_kernel
 from sketchtrack.correlation.region import SearchRegion, Shift
 from sketchtrack.features.cells import CHANNELS
 from sketchtrack.features.pooling import BLOCKS, GRID, pool_boxes
+from sketchtrack.features.projection import EDGE_CHANNELS
 from sketchtrack.metric.online.learners import Euclidean, Learner, Lego, Pola
 from sketchtrack.metric.online.sketch import Sketch
 
@@ -41,7 +42,7 @@ class IdentitySettings:
     given_lessons: int = 6  # from a box that a person gave
     weight: float = 0.1  # of the margin, on a candidate's score
     contested_weight: float = 0.5  # the same, beside another target
-    raw: float = 0.0
+    colour_weight: float = 1.0  # beside edges
 
 
 class Likeness(NamedTuple):
@@ -58,14 +59,15 @@ class Identity:
         # Rows A such that (BᵀB/λ + I)^-½ = I − AᵀA. A shrink leaves B's rows orthogonal, so they need only scaling.
         self.axes = np.zeros((2, min(sketch_length // 2 - 1, DIMS) * (centres == "sketched"), DIMS), np.float32)
         self.positives = self.negatives = np.empty((0, 2))  # the last lesson's, as offsets from the target
-        self._apart = 1.0
+        self._apart, self._weights = 1.0, np.ones((1, CHANNELS), np.float32)
+        self._weights[0, EDGE_CHANNELS:] = settings.colour_weight
 
     def describe(self, region: SearchRegion, shifts: np.ndarray) -> np.ndarray:
         """A sample (n, BLOCKS, CHANNELS) at each of (n, 2) shifts."""
-        return pool_boxes(region.cells, shifts, region.size, region.mean * np.float32(self._settings.raw))
+        return pool_boxes(region.cells, shifts, region.size, self._weights)
 
     def describe_patch(self, patch: np.ndarray, region: SearchRegion) -> np.ndarray:
-        return pool_boxes(patch, _NO_SHIFT, region.size, region.mean * np.float32(self._settings.raw))
+        return pool_boxes(patch, _NO_SHIFT, region.size, self._weights)
 
     def likenesses(self, samples: np.ndarray) -> list[Likeness]:
         return [
@@ -73,11 +75,8 @@ class Identity:
             for own, other in self._measure(samples)[1].tolist()
         ]
 
-    def learn(self, region: SearchRegion, shift: Shift, rivals: list[Shift]) -> np.ndarray:
-        """Learn from boxes at the target's shift, on a ring round it, and at rival shifts that are clear of it.
-
-        Gives the samples, with the positives last.
-        """
+    def learn(self, region: SearchRegion, shift: Shift, rivals: list[Shift]) -> None:
+        """Learn from boxes at the target's shift, on a ring round it, and at rival shifts that are clear of it."""
         settings, (columns, rows), (x, y) = self._settings, region.size, shift
         reach_x, reach_y = (region.cells.shape[1] - columns) / 2, (region.cells.shape[0] - rows) / 2
         places = []
@@ -96,11 +95,11 @@ class Identity:
         self.positives = self._random.normal(0, settings.jitter, (settings.positives, 2)) * region.size
         samples = self.describe(region, np.concatenate((self.negatives, self.positives)) + shift)
         self.learn_samples(samples, len(self.negatives))
-        return samples
 
-    def learn_given(self, region: SearchRegion) -> np.ndarray:
+    def learn_given(self, region: SearchRegion) -> None:
         """Learn at length from a region centred on a box that a person gave."""
-        return [self.learn(region, (0.0, 0.0), []) for _ in range(self._settings.given_lessons)][-1]
+        for _ in range(self._settings.given_lessons):
+            self.learn(region, (0.0, 0.0), [])
 
     def learn_samples(self, samples: np.ndarray, negatives: int) -> None:
         """The first `negatives` samples are of the background, and the rest of the target."""

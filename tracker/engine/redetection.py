@@ -64,15 +64,19 @@ class Redetector:
                 best, needed = found, worth
         return best
 
-    def patrol(self, pixels: Pixels, target: Pose, belief: Belief) -> None:
+    def patrol(self, pixels: Pixels, target: Pose, belief: Belief, others: list[Presence], age: int) -> None:
         """Whatever is seen while the target is elsewhere is not the target, however like it."""
         settings, identity = self._settings, self._appearance.identity
+        if age % settings.patrol_every != 3:  # a frame with no other extra work
+            return
         other = self._appearance.look(pixels, self._patrol.next_tile(pixels, target), [target])
         self.bar = max(self.bar - settings.rival_fade, settings.found)
-        if other.evidence.log_odds > settings.rival_floor and target.distance(other.pose) >= 1:
+        if target.distance(other.pose) < 1 or other.evidence.log_odds < settings.rival_floor:
+            return
+        identity.learn_samples(identity.describe(other.region, np.array([other.shift])), 1)
+        if all(iou(other.pose.box, each.box) < self._taken for each in others):  # a search skips those anyway
             gap = belief.log_odds - other.evidence.log_odds
             self.bar = max(self.bar, belief.log_odds - max(settings.rival_share * gap, settings.rival_gap))
-            identity.learn_samples(identity.describe(other.region, np.array([other.shift])), 1)
 
     def _looks(self, belief: Belief) -> int:
         """A target looks most as it did just after it is lost, or when the picture comes back. Those get a burst."""

@@ -5,7 +5,7 @@ from collections import deque
 
 from sketchtrack.box import Box, iou
 from sketchtrack.correlation.shape import ShapeEstimator
-from sketchtrack.engine.appearance import CENTRE, Appearance, Measurement
+from sketchtrack.engine.appearance import Appearance, Measurement
 from sketchtrack.engine.redetection import sweep_tiles
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import Target
@@ -72,7 +72,7 @@ class SavedTarget:
         shape = ShapeEstimator(pixels, found.pose, self._settings.turn, self._settings.shape)
         for _ in range(self._settings.saved.fitting_steps):
             patches = appearance.extractor.patches(pixels, shape.warps(found.pose), found.region.mean)
-            found = appearance.look(pixels, shape.refine(found.pose, appearance.filter.scores(patches)), [], CENTRE)
+            found = appearance.look(pixels, shape.refine(found.pose, appearance.filter.scores(patches)), [], near=True)
             best = max(best, found, key=_log_odds)
         return best
 

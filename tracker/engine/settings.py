@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from sketchtrack.correlation.filter import FilterSettings
 from sketchtrack.correlation.region import RegionSettings
 from sketchtrack.correlation.shape import ShapeSettings
-from sketchtrack.detections.association import DetectionSettings
+from sketchtrack.detections.settings import DetectionSettings
+from sketchtrack.outline.blobs import BlobSettings
 from sketchtrack.engine.confidence import ConfidenceSettings
 from sketchtrack.engine.identity import IdentitySettings
-from sketchtrack.engine.silhouette import SilhouetteSettings
+from sketchtrack.outline.silhouette import SilhouetteSettings
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.metric.online.centres import CENTRES
 from sketchtrack.metric.online.sketch import check_sketch_length
@@ -26,18 +27,31 @@ class LearningSettings:
     colour_factor: float = 1.5  # colour learns this much faster than the filter
     gone_slowdown: int = 4  # learning never stops, or a target that changes fast would be dropped for good
     trusted_rate: float = 0.02  # of the long-term model, a lesson
-    correction_rate: float = 0.5  # for a person's box, or a change of light
+    correction_rate: float = 0.5  # for a person's box
+    relit_rate: float = 0.5  # for a change of light
+    relit_steadiness: float = 0.3  # below this, the change may have hidden the target
     usual_rate: float = 0.05  # of the target's usual score
     second_score: float = 0.7  # as a share of the first frame's, to which the filter was fitted
     least_usual_score: float = 0.05
     candidates: int = 5
     colour_share: float = 0.26  # in the dense score
-    likely_move: float = 1.3  # the prior's deviation for a lone target, in target sizes
     avoided: float = 0.6  # a search skips candidates so near another target, in that one's sizes
     near: float = 0.2  # the deviation, in target sizes, of a look at a place that is already known
+
+
+@dataclass(frozen=True)
+class LocatingSettings:
+    likely_move: float = 1.3  # the prior's deviation for a lone target, in target sizes
+    score_levels: tuple[float, float] = (0.15, 0.3)  # the filter's best score on noise, and on a match
+    weak_move: float = 0.4  # the deviation where the filter sees only noise
+    weak_error: float = 3.0  # or this many times the usual error of prediction, if that is more
+    weak_shape: float = 0.3  # the weight of a fit of shape there
+    calm_shape: float = 1.4  # and of one made on every other frame, because the shape has been steady
+    settling_frames: int = 4  # after a given box, on which no work is spared
     narrow: float = 0.8  # the steadiness at which a narrow region is enough
-    coast: int = 1
-    camera: int = 1
+    jolt_steadiness: float = 0.6  # below this, the camera may have jolted
+    least_jolt: float = 0.5  # in target sizes
+    jolt_odds: float = 1.0  # the log-odds that the camera's motion adds to a place
 
 
 @dataclass(frozen=True)
@@ -54,12 +68,10 @@ class SearchSettings:
     scales: tuple[float, ...] = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
     turns: tuple[float, ...] = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)  # on each revisit
     patrol_every: int = 12  # frames
-    rival_share: float = (
-        0.7  # a look-alike raises the bar to this share of the way from the target's log-odds to its own
-    )
-    rival_floor: float = -3.0
-    rival_fade: float = 0.05
-    rival_gap: float = 1.0
+    rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own
+    rival_gap: float = 1.0  # but no nearer to the target's
+    rival_floor: float = -3.0  # below these log-odds, nothing is a look-alike
+    rival_fade: float = 0.05  # a patrol
 
 
 @dataclass(frozen=True)
@@ -67,14 +79,7 @@ class SavedSettings:
     """Of the search for a target from a file."""
 
     looks: int = 8  # a frame
-    scales: tuple[float, ...] = (
-        1.0,
-        0.75,
-        1.33,
-        1.0,
-        0.55,
-        1.8,
-    )  # of each sweep, beside the change of the frame's size
+    scales: tuple[float, ...] = (1.0, 0.75, 1.33, 1.0, 0.55, 1.8)  # of each sweep, beside the frame's change of size
     promising: float = -2.0  # the log-odds at which a place is worth fitting
     fitting_steps: int = 4
     found: float = 2.0
@@ -100,7 +105,9 @@ class Settings:
     filter: FilterSettings = field(default_factory=FilterSettings)
     shape: ShapeSettings = field(default_factory=ShapeSettings)
     silhouette: SilhouetteSettings = field(default_factory=SilhouetteSettings)
+    blobs: BlobSettings = field(default_factory=BlobSettings)
     identity: IdentitySettings = field(default_factory=IdentitySettings)
+    locating: LocatingSettings = field(default_factory=LocatingSettings)
     learning: LearningSettings = field(default_factory=LearningSettings)
     confidence: ConfidenceSettings = field(default_factory=ConfidenceSettings)
     search: SearchSettings = field(default_factory=SearchSettings)

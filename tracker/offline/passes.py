@@ -8,7 +8,8 @@ import numpy as np
 from sketchtrack.box import Box
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.target import FrameContext, Target
+from sketchtrack.engine.locator import FrameContext
+from sketchtrack.engine.target import Target
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.motion import Clock

@@ -70,11 +70,10 @@ class ParticleFilter:
         region: SearchRegion,
         scores: np.ndarray,
         last: Point,
-        expected: Point,
         error: float,
         neighbours: list[Neighbour],
     ) -> Shift:
-        """Move the particles as the target is expected to move, weigh and resample them, and give their mode.
+        """Move the particles from the `last` place to the region's, weigh and resample them, and give their mode.
 
         `scores` are the region's dense scores, as shares of the usual one; `error` is that of predictions, in sizes.
         """
@@ -82,7 +81,7 @@ class ParticleFilter:
         if not len(self.centres):
             self.centres = np.tile(last, (self._count, 1))
         deviation = pose.size * math.hypot(settings.noise, settings.error_noise * error)
-        self.centres += np.subtract(expected, last) + self._random.normal(0, deviation, self.centres.shape)
+        self.centres += np.subtract((pose.x, pose.y), last) + self._random.normal(0, deviation, self.centres.shape)
         shifts = np.stack(region.shift_to(*self.centres.T), 1)
 
         visible = self._visible(pose.w, pose.h, neighbours)

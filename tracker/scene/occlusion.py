@@ -15,6 +15,7 @@ class OcclusionSettings:
     narrow_prior: float = 0.35  # the prior's deviation beside a neighbour, in target sizes
     error_prior: float = 2.0  # or this many times the usual error, if that is more
     dent: float = 1.0  # the share of its score that a candidate loses by moving wholly onto a neighbour
+    touching: float = 0.05  # past this overlap with a neighbour, a target keeps its aspect
     covered: float = 0.2  # past this covered share, a target is not reshaped or learned from
     hidden: float = 0.6  # and past this, it is carried by particles
     visible_steadiness: float = 0.9  # a target that scores so near its usual is not covered, whatever the boxes say

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchtrack.box import Box, iou
-from sketchtrack.features import segmentation
+from sketchtrack.outline import segmentation
 from sketchtrack.features.colour import Quantiser
 from sketchtrack.features.scratch import per_thread
-from sketchtrack.features.segmentation import SIDE, segment
+from sketchtrack.outline.segmentation import SIDE, segment
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MIN_BOX_SIDE
@@ -26,27 +26,21 @@ class SilhouetteSettings:
     sharpness: float = 20.0  # of an edge's likelihood
     deviation: float = 0.2  # of its prior, as a share of the box's side
     calibration: float = 0.6  # the share kept of how the given box differed from its silhouette's
+    offsets: tuple[float, float] = (-0.4, 0.6)  # the bounds of that difference, in the silhouette's sides
     trust_bias: float = -10.5  # the log-odds of trust, and what each cue adds
     by_given: float = 6.0
     by_barrier: float = 1.0
     by_colour: float = 3.0
     by_clutter: float = -3.0
-    by_steadiness: float = 0.0
+    idle: float = 0.05  # below this trust, the silhouette is measured only now and then
+    idle_every: int = 8  # frames
     trust_rate: float = 0.3
-    report: float = 1.0  # the share of the way to a fully trusted silhouette by which the reported box moves
-    pull: float = 0.3  # and the filter's pose
-    colour_share: float = 0.3  # that a fully trusted silhouette adds to colour's share in the dense score
-    long: float = 0.6  # the elongation of a shape twice as long as it is wide
-    align: float = 0.7  # the trust at which a long target is turned to its silhouette's axis
+    pull: float = 1.0  # the share of the way to a fully trusted silhouette by which the box moves
 
 
 class Silhouette(NamedTuple):
     box: Box
     clarity: float  # in 0..1: how cleanly it parts from its surroundings
-    axis: float  # clockwise from the horizontal, in radians
-    elongation: float  # 0 for a disc, 1 for a line
-    area: float  # in pixels
-    cues: tuple[float, ...]
 
 
 class SilhouetteModel:
@@ -62,7 +56,7 @@ class SilhouetteModel:
         settings: SilhouetteSettings,
     ) -> None:
         self._settings, self._quantiser = settings, quantiser
-        self._offsets, self._given_fit = (0.0, 0.0, 0.0, 0.0), 0.0
+        self._offsets, self._given_fit = [0.0] * 4, 0.0
         found = self.measure(pixels, given, histogram, others).box
         self._given_fit = iou(found, given)
         shares = (
@@ -71,9 +65,8 @@ class SilhouetteModel:
             given.w / found.w - 1,
             given.h / found.h - 1,
         )
-        self._offsets = tuple(settings.calibration * min(max(share, -0.4), 0.6) for share in shares)
-        self.given = self.measure(pixels, given, histogram, others)
-        self.trust = self.given.clarity
+        self._offsets = [settings.calibration * min(max(share, settings.offsets[0]), settings.offsets[1]) for share in shares]
+        self.trust = self.measure(pixels, given, histogram, others).clarity
 
     def measure(self, pixels: Pixels, box: Box, histogram: np.ndarray, others: list[Box]) -> Silhouette:
         settings, (x, y), planes = self._settings, box.centre, _planes()
@@ -115,14 +108,7 @@ class SilhouetteModel:
             + settings.by_colour * cues[2]
             + settings.by_clutter * cues[3]
         )
-        xx, xy, yy = (
-            out[segmentation.XX] * step_x**2,
-            out[segmentation.XY] * step_x * step_y,
-            out[segmentation.YY] * step_y**2,
-        )
-        axis, elongation = math.atan2(2 * xy, xx - yy) / 2, math.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)
-        area = out[segmentation.AREA] * step_x * step_y
-        return Silhouette(found, (1 + math.tanh(log_odds / 2)) / 2 if area else 0.0, axis, elongation, area, cues)
+        return Silhouette(found, (1 + math.tanh(log_odds / 2)) / 2 if out[segmentation.AREA] else 0.0)
 
     def observe(self, silhouette: Silhouette) -> None:
         self.trust += self._settings.trust_rate * (silhouette.clarity - self.trust)

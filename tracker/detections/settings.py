@@ -1,8 +1,6 @@
-"""Which detection is which target: by overlap, by motion and by the identity sketches."""
+"""The tuned numbers of tracking with a detector."""
 
 from dataclasses import dataclass
-
-import numpy as np
 
 
 @dataclass(frozen=True)
@@ -22,13 +20,3 @@ class DetectionSettings:
     return_reach: tuple[float, float] = (1.0, 0.04)  # in target sizes, and more for each frame away
     most_delay: int = 60  # frames
     kept_bytes: int = 64 << 20  # of past frames, on which late detections start targets
-
-
-def assign(worth: np.ndarray) -> list[tuple[int, int]]:
-    """The pairs (row, column) of the highest total worth, among those whose worth is positive."""
-    from scipy.optimize import linear_sum_assignment  # a third of a second to import, and most runs have no detector
-
-    rows, columns = linear_sum_assignment(np.maximum(worth, 0), maximize=True)
-    return [
-        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if worth[row, column] > 0
-    ]

@@ -1,0 +1,65 @@
+"""Fits the box to the whole object, where its outline is clear enough to say more than the filter does."""
+
+import math
+
+from sketchtrack.box import Box, blend
+from sketchtrack.correlation.shape import ShapeEstimator
+from sketchtrack.engine.appearance import CENTRE, Appearance, Measurement
+from sketchtrack.engine.settings import Settings
+from sketchtrack.frames import Pixels
+from sketchtrack.outline.blobs import Blob, BlobModel
+from sketchtrack.outline.silhouette import SilhouetteModel
+from sketchtrack.pose import Pose
+
+
+class Outliner:
+    """A blob moves the filter's pose. A silhouette moves only the reported box, as its errors would feed on themselves."""
+
+    def __init__(
+        self,
+        pixels: Pixels,
+        given: Pose,
+        others: list[Box],
+        appearance: Appearance,
+        shape: ShapeEstimator,
+        settings: Settings,
+    ) -> None:
+        self._appearance, self._shape, self._settings = appearance, shape, settings
+        histogram, quantiser = appearance.recent_colours.histograms[0], appearance.extractor.quantiser
+        self._silhouettes = SilhouetteModel(pixels, given.box, histogram, quantiser, others, settings.silhouette)
+        self.blobs = BlobModel(pixels, given.box, settings.blobs)
+        self._given_axis = self.blobs.given.axis - given.angle if self.blobs.given else 0.0
+
+    def on_blob(self, pixels: Pixels, found: Measurement, blob: Blob) -> Measurement:
+        """The measurement, moved onto a blob that is taken for the target."""
+        settings, appearance, pose, trust = self._settings.blobs, self._appearance, found.pose, self.blobs.trust
+        poses = [self._shape.bounded(each) for each in self._poses_of(blob, pose)]
+        if pose.distance(poses[0]) > settings.same_place or abs(poses[0].angle - pose.angle) > settings.same_turn:
+            regions = [appearance.extractor.region(pixels, each) for each in poses]
+            views = [appearance.measure(pixels, region, [], CENTRE) for region in regions]
+            found = max(views, key=lambda view: view.evidence.log_odds)
+        else:
+            found = found._replace(pose=poses[0], shift=found.region.shift_to(poses[0].x, poses[0].y))
+        log_odds = max(found.evidence.log_odds + settings.log_odds * trust, settings.least_log_odds * trust)
+        steadiness = max(found.evidence.steadiness, self._settings.confidence.broken)
+        return found._replace(evidence=found.evidence._replace(log_odds=log_odds, steadiness=steadiness))
+
+    def round_silhouette(self, pixels: Pixels, box: Box, others: list[Box], age: int) -> tuple[Box, float]:
+        """The box, moved towards its silhouette's, and the share of the way that it moved."""
+        settings, model = self._settings.silhouette, self._silhouettes
+        if not settings.pull or (model.trust < settings.idle and age % settings.idle_every != 1):
+            return box, 0.0
+        silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
+        model.observe(silhouette)
+        share = settings.pull * min(model.trust, silhouette.clarity)
+        return blend(box, silhouette.box, share), share
+
+    def _poses_of(self, blob: Blob, pose: Pose) -> list[Pose]:
+        """A long blob gives the turn too, but not which end is the head: after a sharp turn, both are tried."""
+        settings, given, moved = self._settings.blobs, self.blobs.given, pose.at(*blob.box.centre)
+        if not (given and self._settings.turn and min(blob.elongation, given.elongation) > settings.long):
+            return [moved.fitted_to(blob.box, settings.pull)]
+        turn = math.remainder(blob.axis - self._given_axis - pose.angle, math.pi)
+        growth = settings.pull * math.log(math.hypot(blob.box.w, blob.box.h) / math.hypot(pose.w, pose.h))
+        turns = [turn] if abs(turn) < settings.sharp_turn else [turn, turn - math.copysign(math.pi, turn)]
+        return [moved.reshaped(growth, 0.0, each) for each in turns]
