@@ -63,6 +63,7 @@ class MotionSettings:
     memory_rate: float = 0.1  # of persistence and error
     least_move: float = 0.03  # in target sizes; smaller steps say nothing about persistence
     first_error: float = 0.1  # in target sizes
+    kept_course: float = 0.8  # the straightness at which a target that vanishes is taken to carry on
     drag: float = 0.01  # the share of its speed that a coasting target loses each frame
     straight: tuple[float, float] = (0.2, 0.6)  # over these shares of motion that is along the course, coasting sets in
 
@@ -78,11 +79,11 @@ class Motion:
         self._velocity_span = self._course_span = 0.0  # the time over which each was measured, fading
         self._agreement = self._energy = self._squared_speed = 0.0
 
-    def expect(self, interval: float, hint: Point | None, hidden: bool, lost: bool, gone: bool) -> Point:
+    def expect(self, interval: float, hint: Point | None, unseen: bool, gone: bool) -> Point:
         """Move on by an interval, and give the likeliest place of a target in this state."""
         span = self.straightness * interval
         self.coasted = hint or (self.coasted[0] + self.course[0] * span, self.coasted[1] + self.course[1] * span)
-        if hint or hidden or (lost and self.keeps_course):
+        if hint or unseen:
             return self.coasted
         return self.position if gone else self._predict(interval)
 
@@ -101,7 +102,7 @@ class Motion:
 
     @property
     def keeps_course(self) -> bool:
-        return self.straightness > 0.5
+        return self.straightness > self._settings.kept_course
 
     def observe(self, position: Point, interval: float, size: float, sure: bool, covered: bool = False) -> None:
         """Move to a measured position. Only `sure` steps count in the course."""

@@ -54,14 +54,12 @@ class ShapeEstimator:
         settings, changes = self._settings, [0.0, 0.0, 0.0]
         middle, *warped = (each[RECENT] + settings.trusted_share * (each[TRUSTED] - each[RECENT]) for each in scores)
         for axis in self._axes:
-            change = (
-                vertex(warped[2 * axis], middle, warped[2 * axis + 1], settings.reach)
-                * settings.warps[axis]
-                * settings.gains[axis]
-            )
-            rate = self._rates[axis]
-            change += math.copysign(settings.momenta[axis] * max(abs(rate) - settings.wobbles[axis], 0.0), rate)
-            changes[axis] = weight * change
+            rate, step = self._rates[axis], vertex(warped[2 * axis], middle, warped[2 * axis + 1], settings.reach)
+            steady = max(abs(rate) - settings.wobbles[axis], 0.0)
+            # A fast change weakens the score, so a step that carries one on counts in full.
+            share = max(weight, 1.0) if steady and step * rate > 0 else weight
+            changes[axis] = share * step * settings.warps[axis] * settings.gains[axis]
+            changes[axis] += math.copysign(settings.momenta[axis] * steady, rate)
             self._rates[axis] += settings.momentum_rate * (changes[axis] - rate)
         changes[_STRETCH] *= stretches
         turnable = min(pose.w * pose.h / settings.turnable_size**2, 1.0)

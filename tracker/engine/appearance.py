@@ -27,6 +27,9 @@ class Measurement(NamedTuple):
     pose: Pose
     evidence: Evidence
 
+    def with_odds(self, log_odds: float) -> "Measurement":
+        return self._replace(evidence=self.evidence._replace(log_odds=log_odds))
+
 
 class Appearance:
     """The short-term filter and colours learn whatever they sit on. The rest learn only from trusted frames."""

@@ -26,6 +26,7 @@ class ConfidenceSettings:
     lost: float = -1.5
     gone: float = -3.0
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
+    vanished_colour: float = 0.15
     # Of the reported confidence.
     weights: tuple[float, ...] = (0.0, 1.0) + (0.0,) * 18
     slow_rate: float = 0.06

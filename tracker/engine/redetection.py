@@ -30,10 +30,10 @@ class Redetector:
         self.frames_since_held = 0.0
         self._restart()
 
-    def note(self, pose: Pose, belief: Belief, frames: float) -> None:
+    def note(self, pose: Pose, belief: Belief, frames: float, hidden: bool) -> None:
         """Where the target was followed on this frame, which came so many usual intervals after the last."""
         self.frames_since_held += frames
-        if belief.held:
+        if belief.held and not hidden:
             self.last_held, self.frames_since_held = pose, 0.0
             if belief.trusted:
                 self.last_trusted = pose

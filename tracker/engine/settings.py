@@ -29,7 +29,8 @@ class LearningSettings:
     trusted_rate: float = 0.02  # of the long-term model, a lesson
     correction_rate: float = 0.5  # for a person's box
     relit_rate: float = 0.5  # for a change of light
-    relit_steadiness: float = 0.3  # below this, the change may have hidden the target
+    relit_frames: int = 3  # since the target was last held
+    relit_steadiness: float = 0.15  # below this, the change may have hidden the target
     usual_rate: float = 0.05  # of the target's usual score
     second_score: float = 0.7  # as a share of the first frame's, to which the filter was fitted
     least_usual_score: float = 0.05

@@ -55,7 +55,10 @@ class Target:
         if self._repeats:
             return self._presence(self.pose)
         self._age += 1
-        place = self._motion.expect(frame.clock.interval, hint, self.hidden, self._belief.lost, self._belief.gone)
+        place = self._motion.expect(frame.clock.interval, hint, self.hidden or self._vanished, self._belief.gone)
+        if zoom := frame.scene.zoom:
+            place = hint or zoom.moved(self._motion.position)
+            self.pose = self._shape.bounded(self.pose.reshaped(math.log(zoom.factor)))
         self._expected = self.pose.at(*place).within(pixels.width, pixels.height)
         return self._presence(self._expected)
 
@@ -95,20 +98,22 @@ class Target:
         if self._repeats:
             return self.estimate
         belief, pixels = self._belief, frame.pixels
-        if frame.scene.relit and belief.held and self._clear:
+        if frame.scene.relit and self._clear and self.redetector.frames_since_held < self._settings.learning.relit_frames:
             self.found = self.appearance.learn_new_light(pixels, self.found)
+        if self.hidden:  # what is seen there is the other target, however like this one
+            self.found = self.found.with_odds(self.found.evidence.log_odds - self._settings.occlusion.hidden_odds)
         belief.observe(self.found.evidence)
         box, outline = self._outline(pixels)
         jumped = self._settings.long_term and self._search(frame, others)
         self.pose = self.found.pose.within(pixels.width, pixels.height)
-        self.redetector.note(self.pose, belief, frame.clock.frames)
+        self.redetector.note(self.pose, belief, frame.clock.frames, self.hidden)
         self._move(frame.clock.interval, jumped)
         if self._clear:
             self._learn()
         self.confidence.observe(self.found.evidence, belief, self._covered, outline, jumped, self.redetector.bar)
         if jumped:
             box = self.pose.box
-        elif belief.lost and self._motion.keeps_course:
+        elif self._vanished:
             box = self.redetector.last_trusted.at(*self._motion.coasted).within(pixels.width, pixels.height).box
         return self._report(box)
 
@@ -126,7 +131,7 @@ class Target:
         self._motion.jump((self.pose.x, self.pose.y))
         self._belief.confirm()
         self.confidence.confirm()
-        self.redetector.note(self.pose, self._belief, 0.0)
+        self.redetector.note(self.pose, self._belief, 0.0, False)
         self._covered = 0.0
         self._report(self.pose.box)
 
@@ -163,6 +168,12 @@ class Target:
     def _clear(self) -> bool:
         return self._covered <= self._settings.occlusion.covered
 
+    @property
+    def _vanished(self) -> bool:
+        """Behind something unknown, it seems: even its colours have gone, and it was keeping its course."""
+        colourless = self.found.evidence.colour < self._settings.confidence.vanished_colour
+        return self._belief.gone and colourless and self._motion.keeps_course
+
     def _start(self, pixels: Pixels, pose: Pose, others: list[Box], rate: float) -> None:
         settings, appearance = self._settings, self.appearance
         region = appearance.extractor.region(pixels, pose)
@@ -189,11 +200,16 @@ class Target:
         """The box to report, and how far an outline bears it out."""
         blobs, box = self._outliner.blobs, self.found.pose.box
         taken = self._blob if blobs.trusted else None
-        blobs.observe(self._blob)
+        blobs.observe(self._blob, self._belief.held and self._clear)
         if taken:
-            return blobs.box_round(taken), blobs.trust
+            box = blobs.box_round(taken)
+            if self._settings.blobs.sil and self.found.evidence.colour > self._settings.blobs.sil:
+                box = self._outliner.round_silhouette(pixels, box, [other.box for other in self._neighbours], self._age)[0]
+            return box, blobs.trust
         if self._clear and not self._belief.gone:
-            return self._outliner.round_silhouette(pixels, box, [other.box for other in self._neighbours], self._age)
+            box, share = self._outliner.round_silhouette(pixels, box, [other.box for other in self._neighbours], self._age)
+            self.found = self._outliner.grown(self.found, box)
+            return box, share
         return box, 0.0
 
     def _search(self, frame: FrameContext, others: list[Presence]) -> bool:
@@ -201,7 +217,7 @@ class Target:
         belief, redetector = self._belief, self.redetector
         if belief.trusted:
             redetector.patrol(frame.pixels, self.found.pose, belief, others, self._age)
-        elif belief.doubted and (self._clear or belief.lost):
+        elif belief.doubted:
             better = redetector.find(frame.pixels, frame.scene, self.found, belief, others)
             if better:
                 belief.restart(better.evidence)

@@ -13,7 +13,8 @@ from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.pose import Pose
 
-_MOST_SAMPLES = 128  # along a window's side
+_SAMPLES_A_LENGTH = 56
+_MOST_SAMPLES = 256  # along a window's side
 _MOST_BLOBS = 8
 _SAME_BLOB = 0.5  # overlap
 
@@ -30,6 +31,8 @@ class BlobSettings:
     area_deviation: float = 0.3  # of log area
     peak_deviation: float = 0.3  # of log peak contrast
     move_deviation: float = 0.5  # in lengths
+    reach_growth: float = 0.5  # of that deviation, for each frame on which the target is missed
+    most_misses: int = 10
     surprise: float = 0.5  # the cost of each length between a blob and the expected place
     most_cost: float = 14.0
     rate: float = 0.3  # of area and contrast
@@ -38,6 +41,7 @@ class BlobSettings:
     idle_trust: float = 0.2  # below this, blobs are looked for only on every `idle_every`th frame
     idle_every: int = 4
     steadiness: float = 0.7  # past this, the filter's place is a better guess than the predicted one
+    sil: float = 0.0
     pull: float = 0.5  # on the filter's size and aspect
     long: float = 0.8  # the elongation of a shape three times as long as it is wide
     sharp_turn: float = 0.5  # radians
@@ -80,8 +84,9 @@ class BlobModel:
 
     def __init__(self, pixels: Pixels, given: Box, settings: BlobSettings) -> None:
         self._settings, self.trust, self._frames, self._looked = settings, 0.0, 0, False
+        self._misses, self._plain = 0, True
         self.given: Blob | None = None
-        window = _Window(pixels, given.centre, settings.windows[0] * math.hypot(given.w, given.h))
+        window = _Window(pixels, given.centre, math.hypot(given.w, given.h), settings.windows[0])
         self._peak, self._length, fit = window.peak(given), math.hypot(given.w, given.h), settings.least_fit
         for level in settings.levels:
             if window.noise < settings.most_noise * level * self._peak:
@@ -103,17 +108,19 @@ class BlobModel:
         self._frames += 1
         due = self.trust > settings.idle_trust or self._frames % settings.idle_every == 0
         self._looked = due and self.given is not None
-        for span in settings.windows if self._looked else ():
-            window, threshold = _Window(pixels, centre, span * self._length), self._level * self._peak
-            if window.noise > settings.later_noise * threshold:
+        reach = 1 + settings.reach_growth * min(self._misses, settings.most_misses)
+        for span in (settings.windows[0], settings.windows[1] * math.sqrt(reach)) if self._looked else ():
+            window, threshold = _Window(pixels, centre, self._length, span), self._level * self._peak
+            self._plain = window.noise < settings.later_noise * threshold
+            if not self._plain:
                 break
             for blob in window.blobs(threshold, settings.areas[0] * self._area, settings.areas[1] * self._area):
                 distance = min(math.dist(blob.box.centre, place) for place in (centre, (last.x, last.y)))
                 cost = (
-                    (distance / self._length / settings.move_deviation) ** 2
+                    (distance / self._length / settings.move_deviation / reach) ** 2
                     + (math.log(blob.area / self._area) / settings.area_deviation) ** 2
                     + (math.log(blob.peak / self._peak) / settings.peak_deviation) ** 2
-                    + settings.surprise * math.dist(blob.box.centre, centre) / self._length
+                    + settings.surprise * math.dist(blob.box.centre, centre) / self._length / reach
                 )
                 if cost < settings.most_cost:
                     found.append(Choice(blob, settings.most_cost - cost))
@@ -121,10 +128,11 @@ class BlobModel:
                 break
         return sorted(found, key=lambda choice: -choice.worth)
 
-    def observe(self, blob: Blob | None) -> None:
-        """Which of the choices, if any, was the target."""
+    def observe(self, blob: Blob | None, held: bool) -> None:
+        """Which of the choices, if any, was the target. That none was counts against blobs only if the filter `held` it."""
         settings = self._settings
-        if self._looked:
+        self._misses = 0 if blob or held else self._misses + 1
+        if self._looked and (blob or held or not self._plain):
             self.trust += settings.trust_rate * (bool(blob) - self.trust)
         if blob:
             self._length += settings.rate * (math.hypot(blob.box.w, blob.box.h) - self._length)
@@ -141,8 +149,9 @@ class BlobModel:
 class _Window:
     """Each pixel's contrast with the median colour of a square."""
 
-    def __init__(self, pixels: Pixels, centre: tuple[float, float], side: float) -> None:
-        count = min(max(round(side / 16), 2) * 16, _MOST_SAMPLES)
+    def __init__(self, pixels: Pixels, centre: tuple[float, float], length: float, span: float) -> None:
+        side = length * span
+        count = min(max(round(min(length, _SAMPLES_A_LENGTH) * span / 16), 2) * 16, _MOST_SAMPLES)
         planes = np.empty((3, count, count), np.float32)
         sample_window(pixels, *centre, side, side, planes)
         self._step, self._corner = side / count, (centre[0] - side / 2, centre[1] - side / 2)

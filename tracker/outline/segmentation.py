@@ -21,7 +21,7 @@ _NOISE = 3.0  # a barrier this low is noise, in levels summed over the channels
 _SEED = 0.5  # the target is whatever is connected to pixels this near the middle, as a squared radius
 _SATURATION = 2.0  # of a row's or column's log-odds
 # What `segment` reports, by index.
-LEFT, RIGHT, TOP, BOTTOM, BARRIER, COLOUR, CLUTTER, AREA, X, Y, XX, XY, YY = range(13)
+LEFT, RIGHT, TOP, BOTTOM, BARRIER, COLOUR, CLUTTER, AREA = range(8)
 
 
 def segment(
@@ -57,7 +57,7 @@ def _working_memory() -> tuple[np.ndarray, ...]:
         np.zeros(_AREA, np.uint8),
         np.zeros(_AREA, np.uint16),
         np.zeros((2, SIDE), np.float32),
-        np.zeros(13),
+        np.zeros(AREA + 1),
     )
 
 
@@ -176,7 +176,7 @@ def _log_odds(
 
 @subroutine
 def _connect(maps: np.ndarray, labels: np.ndarray, stack: np.ndarray, profiles: np.ndarray, out: np.ndarray) -> None:
-    """Flood the likely pixels from the middle. Give their moments, and the best log-odds in each column and row."""
+    """Flood the likely pixels from the middle. Give their count, and the best log-odds in each column and row."""
     for i in range(_AREA):
         labels[i] = maps[0, i] > 0
     for i in range(SIDE):  # a frame of background spares the flood any test of bounds
@@ -188,21 +188,15 @@ def _connect(maps: np.ndarray, labels: np.ndarray, stack: np.ndarray, profiles: 
         if labels[i] and maps[3, i] < _SEED:
             labels[i], stack[count] = 2, i
             count += 1
-    x = y = xx = xy = yy = 0
     while done < count:
         at = int(stack[done])
         done += 1
-        u, v = at & SIDE - 1, at // SIDE
-        x, y, xx, xy, yy = x + u, y + v, xx + u * u, xy + u * v, yy + v * v
         for way in range(4):
             beside = np.uint64(at + (SIDE if way & 2 else 1) * (2 * (way & 1) - 1))
             if labels[beside] == 1:
                 labels[beside], stack[count] = 2, beside
                 count += 1
-    area = count + 1e-6
     out[AREA], out[CLUTTER] = count, (likely - count) / (likely + 1)
-    out[X], out[Y] = x / area + 0.5, y / area + 0.5
-    out[XX], out[XY], out[YY] = (xx - x * x / area) / area, (xy - x * y / area) / area, (yy - y * y / area) / area
     for u in range(SIDE):
         profiles[0, u] = -_SATURATION
     for v in range(SIDE):

@@ -18,6 +18,7 @@ class OcclusionSettings:
     touching: float = 0.05  # past this overlap with a neighbour, a target keeps its aspect
     covered: float = 0.2  # past this covered share, a target is not reshaped or learned from
     hidden: float = 0.6  # and past this, it is carried by particles
+    hidden_odds: float = 2.5  # taken from the evidence for a hidden target
     visible_steadiness: float = 0.9  # a target that scores so near its usual is not covered, whatever the boxes say
     same_object: float = 0.6  # an overlap at which two boxes hold one object
     taken: float = 0.3  # a search takes nothing that overlaps a neighbour by more

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from sketchtrack.motion import Point
 
 _ROWS, _COLUMNS = 48, 64
 _LEVEL_SAMPLES = 32  # a side
+_GRID = np.mgrid[8:_COLUMNS:8, 8:_ROWS:8].reshape(2, -1).T.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,20 @@ class SceneSettings:
     relit_colour: float = 3.0  # likewise, a factor of colourfulness
     cut_levels: float = 30.0  # the mean change that marks a new picture
     clear_shift: float = 0.12  # the least peak of phase correlation
+    unrest: float = 1.4  # a zoom is looked for when the mean change is this many times the usual one
+    usual_rate: float = 0.1
+    least_zoom: float = 0.02  # a frame; the filter follows slower ones by itself
+    agreeing: float = 0.6  # the share of the picture that must zoom together
+
+
+class Zoom(NamedTuple):
+    """Takes a point p of the last frame to factor · p + shift."""
+
+    factor: float
+    shift: Point
+
+    def moved(self, point: Point) -> Point:
+        return self.factor * point[0] + self.shift[0], self.factor * point[1] + self.shift[1]
 
 
 class Scene:
@@ -31,9 +47,11 @@ class Scene:
         self._raw_levels, self._level_drift = _raw_levels(pixels), 0.0
         self._before, self._now = np.zeros((2, 3, _ROWS, _COLUMNS), np.float32)
         self._size = pixels.width, pixels.height
-        self._statistics = 0.0, 0.0, 0.0
+        self._statistics, self._usual_change = (0.0, 0.0, 0.0), 0.0
+        self._shift: Point | None = None
+        self.zoom: Zoom | None = None
         self.advance(pixels)
-        self.cut = self.relit = False
+        self.cut, self.relit, self.zoom, self._usual_change = False, False, None, 0.0
 
     def levelled(self, pixels: Pixels) -> Pixels:
         """With any step or drift in the levels of a stretched frame taken out."""
@@ -57,6 +75,9 @@ class Scene:
         recoloured = abs(math.log((colour + 1) / (last_colour + 1))) > math.log(settings.relit_colour)
         self.relit = correlation > settings.same_picture and (stepped or recoloured)
         self.cut = correlation <= settings.same_picture and change > settings.cut_levels
+        restless = self.zoom or change > settings.unrest * self._usual_change + 1
+        self.zoom = self._measure_zoom() if restless and not self.relit else None
+        self._usual_change += settings.usual_rate * (change - self._usual_change)
         return pixels
 
     def camera_shift(self) -> Point:
@@ -69,7 +90,21 @@ class Scene:
             self._shift = (across * self._size[0] / _COLUMNS, down * self._size[1] / _ROWS) if clear else (0.0, 0.0)
         return self._shift
 
-    _shift: Point | None
+    def _measure_zoom(self) -> Zoom | None:
+        before, now = (cv2.blur(planes[1], (3, 3)).astype(np.uint8) for planes in (self._before, self._now))
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(before, now, _GRID, _GRID.copy(), winSize=(9, 9), maxLevel=1)
+        seen, settings = status.ravel() > 0, self._settings
+        if seen.mean() < settings.agreeing:
+            return None
+        warp, agrees = cv2.estimateAffinePartial2D(_GRID[seen], moved[seen], ransacReprojThreshold=0.6, maxIters=30)
+        if warp is None or agrees.sum() < settings.agreeing * len(_GRID):
+            return None
+        factor = math.hypot(warp[0, 0], warp[1, 0])
+        if not settings.least_zoom < abs(math.log(factor + 1e-9)) < 0.5:
+            return None
+        middle = np.array((_COLUMNS, _ROWS)) / 2
+        across, down = (warp @ (*middle - 0.5, 1) + 0.5 - factor * middle) / (2 * middle) * self._size
+        return Zoom(factor, (float(across), float(down)))
 
 
 def _raw_levels(pixels: Pixels) -> np.ndarray:
