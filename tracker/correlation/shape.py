@@ -17,7 +17,7 @@ class ShapeSettings:
     """Triples are for log size, log aspect, and turn in radians."""
 
     warps: tuple[float, float, float] = (0.05, 0.05, 0.1)  # tried either way
-    gains: tuple[float, float, float] = (0.5, 0.15, 0.7)  # the share taken of the step to the best warp
+    gains: tuple[float, float, float] = (0.5, 0.11, 0.7)  # the share taken of the step to the best warp
     momenta: tuple[float, float, float] = (0.9, 0.0, 0.9)  # the share carried on of a steady change
     wobbles: tuple[float, float, float] = (0.01, 0.01, 0.015)  # a change below this is not steady
     momentum_rate: float = 0.4

@@ -54,14 +54,6 @@ class Outliner:
         share = settings.pull * min(model.trust, silhouette.clarity)
         return blend(box, silhouette.box, share), share
 
-    def grown(self, found: Measurement, box: Box) -> Measurement:
-        """A filter that has settled on a part of the object is drawn out towards the box round all of it."""
-        settings, own = self._settings.silhouette, found.pose.box
-        if own.w * own.h > settings.part**2 * box.w * box.h:
-            return found
-        pose = self._shape.bounded(found.pose.fitted_to(box, settings.growth))
-        return found._replace(pose=pose, shift=found.region.shift_to(pose.x, pose.y))
-
     def _poses_of(self, blob: Blob, pose: Pose) -> list[Pose]:
         """A long blob gives the turn too, but not which end is the head: after a sharp turn, both are tried."""
         settings, given, moved = self._settings.blobs, self.blobs.given, pose.at(*blob.box.centre)

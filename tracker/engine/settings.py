@@ -46,7 +46,7 @@ class LocatingSettings:
     score_levels: tuple[float, float] = (0.15, 0.3)  # the filter's best score on noise, and on a match
     weak_move: float = 0.4  # the deviation where the filter sees only noise
     weak_error: float = 3.0  # or this many times the usual error of prediction, if that is more
-    weak_shape: float = 0.3  # the weight of a fit of shape there
+    weak_shape: float = 0.6  # the weight of a fit of shape there
     calm_shape: float = 1.4  # and of one made on every other frame, because the shape has been steady
     settling_frames: int = 4  # after a given box, on which no work is spared
     narrow: float = 0.8  # the steadiness at which a narrow region is enough
@@ -57,7 +57,7 @@ class LocatingSettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    found: float = 0.0  # the log-odds that a find must reach
+    found: float = -1.5  # the log-odds that a find must reach
     lead: float = 2.0  # and by which it must beat the present box
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
@@ -72,7 +72,7 @@ class SearchSettings:
     rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own
     rival_gap: float = 1.0  # but no nearer to the target's
     rival_floor: float = -3.0  # below these log-odds, nothing is a look-alike
-    rival_fade: float = 0.05  # a patrol
+    rival_fade: float = 0.2  # a patrol
 
 
 @dataclass(frozen=True)

@@ -198,18 +198,16 @@ class Target:
 
     def _outline(self, pixels: Pixels) -> tuple[Box, float]:
         """The box to report, and how far an outline bears it out."""
-        blobs, box = self._outliner.blobs, self.found.pose.box
-        taken = self._blob if blobs.trusted else None
-        blobs.observe(self._blob, self._belief.held and self._clear)
+        outliner, box, others = self._outliner, self.found.pose.box, [other.box for other in self._neighbours]
+        taken = self._blob if outliner.blobs.trusted else None
+        outliner.blobs.observe(self._blob, self._belief.held and self._clear)
         if taken:
-            box = blobs.box_round(taken)
-            if self._settings.blobs.sil and self.found.evidence.colour > self._settings.blobs.sil:
-                box = self._outliner.round_silhouette(pixels, box, [other.box for other in self._neighbours], self._age)[0]
-            return box, blobs.trust
+            box = outliner.blobs.box_round(taken)
+            if self.found.evidence.colour > self._settings.blobs.coloured:
+                box = outliner.round_silhouette(pixels, box, others, self._age)[0]
+            return box, outliner.blobs.trust
         if self._clear and not self._belief.gone:
-            box, share = self._outliner.round_silhouette(pixels, box, [other.box for other in self._neighbours], self._age)
-            self.found = self._outliner.grown(self.found, box)
-            return box, share
+            return outliner.round_silhouette(pixels, box, others, self._age)
         return box, 0.0
 
     def _search(self, frame: FrameContext, others: list[Presence]) -> bool:

@@ -35,8 +35,6 @@ class SilhouetteSettings:
     idle: float = 0.05  # below this trust, the silhouette is measured only now and then
     idle_every: int = 8  # frames
     trust_rate: float = 0.3
-    part: float = 0.75  # a filter whose box is under this share of the fitted box's side has settled on a part
-    growth: float = 0.0  # and moves by this share of the way, each frame
     pull: float = 1.0  # the share of the way to a fully trusted silhouette by which the box moves
 
 
