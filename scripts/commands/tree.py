@@ -17,6 +17,7 @@ from sketchtrack.cli.commands import (
     track,
     web,
 )
+from sketchtrack.cli.commands.benchmark import confidence as benchmark_confidence
 from sketchtrack.cli.commands.benchmark import distance as benchmark_distance
 from sketchtrack.cli.commands.benchmark import editor as benchmark_editor
 from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
@@ -46,6 +47,7 @@ app.add_typer(
         "Measure accuracy, speed and memory on this machine.",
         benchmark_single.app,
         benchmark_multi.app,
+        benchmark_confidence.app,
         benchmark_learners.app,
         benchmark_live.app,
         benchmark_editor.app,

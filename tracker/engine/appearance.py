@@ -66,7 +66,7 @@ class Appearance:
         margin, distance = self.identity.likenesses(self.identity.describe_patch(patch, region))[0]
         colour = self.trusted_colours.contrast(region.colours, shift)
         given = scores[GIVEN if self._long_term else TRUSTED]
-        return Evidence.of(self._weights, score, steadiness, given, margin, distance, colour, scores[TRUSTED])
+        return Evidence.of(self._weights, score, steadiness, given, margin, distance, colour)
 
     def look(self, pixels: Pixels, where: Pose, avoid: list[Pose], near: bool = False) -> Measurement:
         """The best place round a pose by the long-term model, away from the poses to avoid."""

@@ -1,9 +1,25 @@
-"""How sure the engine is of a target: the evidence of one frame, and the belief built from the last few."""
+"""How sure the engine is of a target: the evidence of a frame, the belief of the last few, and the confidence."""
 
 import math
 from dataclasses import dataclass
 from operator import mul
 from typing import NamedTuple
+
+
+class Cues(NamedTuple):
+    """What the reported confidence is made from. See `Evidence` for `given`, `margin` and `colour`."""
+
+    doubt: float  # the belief, where it is negative
+    past_doubt: float  # the deepest lately
+    mean_belief: float
+    given: float
+    mean_given: float
+    margin: float
+    colour: float
+    mean_colour: float
+    covered: float  # the share of the box, by other targets
+    jumped: float  # 1 after a search has moved the box, and then fading
+    constant: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,12 +42,14 @@ class ConfidenceSettings:
     lost: float = -1.5
     gone: float = -3.0
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
-    vanished_colour: float = 0.15
-    # Of the reported confidence.
-    weights: tuple[float, ...] = (0.0, 1.0) + (0.0,) * 18
-    slow_rate: float = 0.06
-    recovery_rate: float = 0.02
-    lost_below: float = 0.18
+    vanished_colour: float = 0.15  # a contrast below this marks a target that is out of sight, not just unlike itself
+    # Of the reported confidence. `sketchtrack benchmark confidence` fits the weights.
+    weights: Cues = Cues(0.3, 0.4, -0.3, 1.0, 3.0, 1.0, 1.5, 3.0, 1.0, -0.8, -0.5)
+    first_cues: Cues = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0)
+    slow_rate: float = 0.06  # of the means
+    fade: float = 0.02  # a frame, of past doubts and jumps
+    most_odds: float = 8.0
+    lost_below: float = 0.3
 
 
 class Evidence(NamedTuple):
@@ -44,11 +62,10 @@ class Evidence(NamedTuple):
     margin: float  # by the identity sketches
     distance: float
     colour: float  # the contrast between the box and its surroundings
-    trusted: float
 
     @classmethod
     def given_box(cls, weights: ConfidenceSettings) -> "Evidence":
-        return cls(weights.certain, 1.0, 1.0, 1.0, 1.0, 0.0, 1.0, 1.0)
+        return cls(weights.certain, 1.0, 1.0, 1.0, 1.0, 0.0, 1.0)
 
     @classmethod
     def of(
@@ -60,7 +77,6 @@ class Evidence(NamedTuple):
         margin: float,
         distance: float,
         colour: float,
-        trusted: float,
     ) -> "Evidence":
         log_odds = (
             weights.score * score
@@ -71,7 +87,7 @@ class Evidence(NamedTuple):
             + weights.colour * colour
             + weights.bias
         )
-        return cls(log_odds, score, steadiness, given, margin, distance, colour, trusted)
+        return cls(log_odds, score, steadiness, given, margin, distance, colour)
 
 
 class Belief:
@@ -106,31 +122,41 @@ class Belief:
 
 
 class Confidence:
-    """The probability of being on the target: a logistic model of this frame's evidence and of the recent past."""
+    """The probability that the box overlaps the target by half or more: a logistic model of `Cues`.
+
+    The belief must not remember a loss, or it would never learn again. This must, since a wrong find looks right.
+    """
 
     def __init__(self, settings: ConfidenceSettings) -> None:
         self._settings = settings
-        self.confirm()
-        self.probability = 1.0
+        self.cues, self.probability, self.lost = settings.first_cues, 1.0, False
+
+    def observe(self, evidence: Evidence, belief: Belief, covered: float, jumped: bool) -> None:
+        settings, last = self._settings, self.cues
+        now, rate, fade = belief.log_odds, settings.slow_rate, settings.fade
+        doubt = min(max(now, -settings.most_odds), 0.0)
+        self.cues = Cues(
+            doubt=doubt,
+            past_doubt=min(max(doubt, settings.gone), last.past_doubt * (1 - fade)),
+            mean_belief=last.mean_belief + rate * (min(max(now, settings.gone), settings.most_odds) - last.mean_belief),
+            given=evidence.given,
+            mean_given=last.mean_given + rate * (evidence.given - last.mean_given),
+            margin=evidence.margin,
+            colour=evidence.colour,
+            mean_colour=last.mean_colour + rate * (evidence.colour - last.mean_colour),
+            covered=covered,
+            jumped=1.0 if jumped else last.jumped * (1 - fade),
+        )
+        self._weigh()
 
     def confirm(self) -> None:
-        self._slow = self._lowest = self._settings.trusted
-        self._given = self._margin = self._colour = 0.4
-        self._jumped = self._outline = 0.0
-        self.probability, self.lost = 0.9, False
+        """A detector has seen an object here."""
+        self.cues = self._settings.first_cues._replace(jumped=self.cues.jumped)
+        self._weigh()
 
-    def observe(self, evidence: Evidence, belief: Belief, covered: float, outline: float, jumped: bool, bar: float) -> None:
-        settings, e = self._settings, evidence
-        now, rate = min(max(belief.log_odds, -8), 8), settings.slow_rate
-        self._slow += rate * (now - self._slow)
-        self._lowest = min(max(now, -4), self._lowest + settings.recovery_rate * (now - self._lowest))
-        self._given += rate * (e.given - self._given)
-        self._margin += rate * (e.margin - self._margin)
-        self._colour += rate * (e.colour - self._colour)
-        self._jumped = 1.0 if jumped else self._jumped * (1 - settings.recovery_rate)
-        self.cues = (1.0, now, min(now, 0), self._slow, self._lowest, e.score, min(e.steadiness, 1.2), e.given, self._given, e.margin, self._margin, min(e.distance, 2), e.colour, self._colour, e.trusted, covered, outline, self._jumped, bar, min(self._lowest, 0))
-        self.probability = logistic(sum(map(mul, settings.weights, self.cues)))
-        self.lost = self.probability < settings.lost_below
+    def _weigh(self) -> None:
+        self.probability = logistic(sum(map(mul, self._settings.weights, self.cues)))
+        self.lost = self.probability < self._settings.lost_below
 
 
 def logistic(log_odds: float) -> float:

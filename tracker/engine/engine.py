@@ -12,6 +12,7 @@ from sketchtrack.engine.archive import Archive, write_targets
 from sketchtrack.engine.saved_target import SavedTarget
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
+from sketchtrack.engine.confidence import Cues
 from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.target import Target
 from sketchtrack.frames import FrameFormat, Pixels
@@ -68,6 +69,10 @@ class Engine(TrackManager[Target | SavedTarget]):
     def save(self, path: str | PathLike[str]) -> None:
         """Write what has been learned of each target. See `MultiTracker.save`."""
         write_targets(path, self.archive(False))
+
+    def cues(self, target: int) -> Cues:
+        """What a followed target's last confidence was made from."""
+        return self._followed()[target].confidence.cues
 
     def archive(self, single: bool) -> Archive:
         size = (self._format.width, self._format.height) if self._format else (0, 0)

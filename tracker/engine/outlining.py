@@ -44,15 +44,14 @@ class Outliner:
         steadiness = max(found.evidence.steadiness, self._settings.confidence.broken)
         return found._replace(evidence=found.evidence._replace(log_odds=log_odds, steadiness=steadiness))
 
-    def round_silhouette(self, pixels: Pixels, box: Box, others: list[Box], age: int) -> tuple[Box, float]:
-        """The box, moved towards its silhouette's, and the share of the way that it moved."""
+    def round_silhouette(self, pixels: Pixels, box: Box, others: list[Box], age: int) -> Box:
+        """The box, moved towards its silhouette's as far as that is trusted."""
         settings, model = self._settings.silhouette, self._silhouettes
         if not settings.pull or (model.trust < settings.idle and age % settings.idle_every != 1):
-            return box, 0.0
+            return box
         silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
         model.observe(silhouette)
-        share = settings.pull * min(model.trust, silhouette.clarity)
-        return blend(box, silhouette.box, share), share
+        return blend(box, silhouette.box, settings.pull * min(model.trust, silhouette.clarity))
 
     def _poses_of(self, blob: Blob, pose: Pose) -> list[Pose]:
         """A long blob gives the turn too, but not which end is the head: after a sharp turn, both are tried."""

@@ -103,14 +103,14 @@ class Target:
         if self.hidden:  # what is seen there is the other target, however like this one
             self.found = self.found.with_odds(self.found.evidence.log_odds - self._settings.occlusion.hidden_odds)
         belief.observe(self.found.evidence)
-        box, outline = self._outline(pixels)
+        box = self._outline(pixels)
         jumped = self._settings.long_term and self._search(frame, others)
         self.pose = self.found.pose.within(pixels.width, pixels.height)
         self.redetector.note(self.pose, belief, frame.clock.frames, self.hidden)
         self._move(frame.clock.interval, jumped)
         if self._clear:
             self._learn()
-        self.confidence.observe(self.found.evidence, belief, self._covered, outline, jumped, self.redetector.bar)
+        self.confidence.observe(self.found.evidence, belief, self._covered, jumped)
         if jumped:
             box = self.pose.box
         elif self._vanished:
@@ -138,7 +138,7 @@ class Target:
     def doubt(self, evidence: Evidence) -> None:
         """For a start that nobody gave: be only as sure as this evidence allows."""
         self._belief.restart(evidence)
-        self.confidence.observe(evidence, self._belief, 0.0, 0.0, True, self.redetector.bar)
+        self.confidence.observe(evidence, self._belief, 0.0, True)
         self._report(self.pose.box)
 
     def inspect(self) -> Inspection:
@@ -196,19 +196,16 @@ class Target:
         self._blob: Blob | None = None
         self._report(pose.box)
 
-    def _outline(self, pixels: Pixels) -> tuple[Box, float]:
-        """The box to report, and how far an outline bears it out."""
+    def _outline(self, pixels: Pixels) -> Box:
+        """The box to report."""
         outliner, box, others = self._outliner, self.found.pose.box, [other.box for other in self._neighbours]
         taken = self._blob if outliner.blobs.trusted else None
         outliner.blobs.observe(self._blob, self._belief.held and self._clear)
         if taken:
-            box = outliner.blobs.box_round(taken)
-            if self.found.evidence.colour > self._settings.blobs.coloured:
-                box = outliner.round_silhouette(pixels, box, others, self._age)[0]
-            return box, outliner.blobs.trust
-        if self._clear and not self._belief.gone:
-            return outliner.round_silhouette(pixels, box, others, self._age)
-        return box, 0.0
+            box, trims = outliner.blobs.box_round(taken), self.found.evidence.colour > self._settings.blobs.coloured
+        else:
+            trims = self._clear and not self._belief.gone
+        return outliner.round_silhouette(pixels, box, others, self._age) if trims else box
 
     def _search(self, frame: FrameContext, others: list[Presence]) -> bool:
         """Look elsewhere, and say whether the target was found there."""

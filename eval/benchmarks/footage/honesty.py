@@ -29,7 +29,7 @@ class Honesty(NamedTuple):
 
 
 class Reliability(NamedTuple):
-    """For each tenth of the confidence scale that has frames on or off target."""
+    """For each tenth of the confidence scale that has frames. A box that is only partly on target counts as off."""
 
     confidence: np.ndarray  # its mean
     on_target: np.ndarray  # the share of its frames
@@ -37,10 +37,9 @@ class Reliability(NamedTuple):
 
     @classmethod
     def of(cls, overlaps: np.ndarray, confidences: np.ndarray) -> "Reliability":
-        on, judged = overlaps > ON_TARGET, (overlaps > ON_TARGET) | (overlaps < OFF_TARGET)
-        bins = (confidences[judged] * _BINS).astype(int).clip(0, _BINS - 1)
+        bins = (confidences * _BINS).astype(int).clip(0, _BINS - 1)
         counts = np.bincount(bins)
-        sums = [np.bincount(bins, values[judged])[counts > 0] for values in (confidences, on)]
+        sums = [np.bincount(bins, values)[counts > 0] for values in (confidences, overlaps > ON_TARGET)]
         return cls(sums[0] / counts[counts > 0], sums[1] / counts[counts > 0], counts[counts > 0])
 
     @property
