@@ -56,6 +56,7 @@ def checked_detections(detections: ArrayLike, time: float | None, pixels: Pixels
 class Life:
     target: Target
     reported: bool  # or else it counts as lost
+    score: float  # of its last detection
     hits: int = 1
     misses: int = 0  # runs of the detector since the last hit
     frames_unseen: int = 0
@@ -147,7 +148,7 @@ class DetectionManager:
             away[number].correct(pixels, seen.boxes[index], [], settings.learning_rate)
             fresh[number], matches[number] = away[number], index
             spare.remove(index)
-        self._count(matches, past[-1].boxes)
+        self._count({number: seen.scores[index] for number, index in matches.items()}, past[-1].boxes)
         for index in spare:
             box, others = seen.boxes[index], [seen.boxes[taken] for taken in matches.values()]
             if all(iou(box, other) < settings.duplicate for other in others) and (
@@ -155,7 +156,7 @@ class DetectionManager:
             ):
                 number, fresh[number] = started[0], started[1]
                 self._lives[number], matches[number] = (
-                    Life(started[1], seen.scores[index] >= settings.sure_score),
+                    Life(started[1], seen.scores[index] >= settings.sure_score, seen.scores[index]),
                     index,
                 )
         if then.pixels is not None and len(past) > 1:
@@ -194,11 +195,12 @@ class DetectionManager:
                     )
         return {numbers[row]: spare[column] for row, column in assign(worth)}
 
-    def _count(self, matches: dict[int, int], boxes: dict[int, Box]) -> None:
+    def _count(self, scores: dict[int, float], boxes: dict[int, Box]) -> None:
         """Note a hit or a miss for each target of the detector's, and take those that end out of `boxes`."""
         settings = self._settings
         for number, life in list(self._lives.items()):
-            if number in matches:
+            if number in scores:
+                life.score = scores[number]
                 life.hits, life.misses, life.frames_unseen, life.reported = life.hits + 1, 0, 0, True
                 continue
             life.misses += 1

@@ -44,12 +44,12 @@ class ConfidenceSettings:
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
     vanished_colour: float = 0.15  # a contrast below this marks a target that is out of sight, not just unlike itself
     # Of the reported confidence. `sketchtrack benchmark confidence` fits the weights.
-    weights: Cues = Cues(0.3, 0.4, -0.3, 1.0, 3.0, 1.0, 1.5, 3.0, 1.0, -0.8, -0.5)
+    weights: Cues = Cues(0.08, 0.65, -0.38, 0.45, 3.28, 1.12, 1.27, 2.84, 0.55, -0.75, 0.23)
     first_cues: Cues = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0)
     slow_rate: float = 0.06  # of the means
     fade: float = 0.02  # a frame, of past doubts and jumps
     most_odds: float = 8.0
-    lost_below: float = 0.3
+    lost_below: float = 0.4
 
 
 class Evidence(NamedTuple):

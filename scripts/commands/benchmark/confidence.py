@@ -26,10 +26,10 @@ def benchmark_confidence(
     hold_out: Annotated[bool, typer.Option(help="Leave out the first folder's 2nd, 5th, 8th... sequences.")] = True,
 ) -> None:
     """Fit the weights of the engine's confidence, and print them beside those in use."""
-    first, *others = (single_targets(root, None) for root in roots)
+    first, *others = (single_targets(root) for root in roots)
     sequences = [each for index, each in enumerate(first) if not hold_out or index % 3 != 1]
     sequences += [each for folder in others for each in folder]
-    crowds = mot_sequences(mot, None) if mot else []
+    crowds = mot_sequences(mot) if mot else []
     with stage_bar() as progress, one_thread():
         parts = [single_samples(each) for each in counted(sequences, "Tracking", progress)]
         parts += [crowd_samples(each) for each in counted(crowds, "Tracking crowds", progress)]
