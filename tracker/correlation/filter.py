@@ -57,7 +57,7 @@ class CorrelationFilter:
         self._mean_penalty, self._has_past = float(self._penalty.mean()), False
 
     def learn(self, cells: np.ndarray, shift: tuple[float, float], rate: float) -> None:
-        """Give a wide window, whose target lies at this shift in cells from its middle, the share `rate` of the past."""
+        """Give the share `rate` to a wide window, whose target lies at this shift in cells from its middle."""
         side, settings = self._side, self._settings
         fourier = _fourier(*self._shape, side)
         rate, self._has_past = rate if self._has_past else 1.0, True  # saved weights come without their moments

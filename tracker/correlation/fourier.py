@@ -12,7 +12,7 @@ from sketchtrack.lanes import lesser, load, splat, store
 
 
 class Fourier:
-    """Between a map (rows, columns, CHANNELS), centred in a periodic square, and its spectrum (frequencies, 2, CHANNELS).
+    """Between a map (rows, columns, CHANNELS), in a periodic square, and its spectrum (frequencies, 2, CHANNELS).
 
     It holds the matrices for `to_spectrum` and `from_spectrum`, which take both as flat rows of CHANNELS.
 

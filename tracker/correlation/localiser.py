@@ -15,7 +15,7 @@ _COLOUR_BOX = 0.9  # of the target's size
 
 
 class Prior(NamedTuple):
-    """A Gaussian on the shift. It narrows as the filter's best score falls to noise, which should not outvote motion."""
+    """A Gaussian on the shift. It narrows as the filter's best score falls, so that noise cannot outvote motion."""
 
     weak: float = math.inf  # deviations, in cells
     strong: float = math.inf

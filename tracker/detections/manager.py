@@ -2,64 +2,26 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from sketchtrack.box import Box, iou, overlap
 from sketchtrack.assignment import assign
+from sketchtrack.box import Box, iou, overlap
+from sketchtrack.detections.checking import Detections
 from sketchtrack.detections.history import History, PastFrame
+from sketchtrack.detections.life import Life
+from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.target import Target
 from sketchtrack.frames import Pixels
-from sketchtrack.limits import MAX_BOX_FRAMES, MAX_DETECTIONS, MIN_BOX_SIDE
-from sketchtrack.motion import Clock, checked_time
+from sketchtrack.motion import Clock
 from sketchtrack.pose import Pose
 from sketchtrack.protocols import Estimate
 from sketchtrack.scene.scene import Scene
 
 Start = Callable[[Pixels, Box, list[Box]], tuple[int, Target] | None]
-
-
-class Detections(NamedTuple):
-    boxes: list[Box]
-    scores: list[float]
-    time: float | None  # of the frame that they were seen on, if that is an earlier one
-
-
-def checked_detections(detections: ArrayLike, time: float | None, pixels: Pixels, clock: Clock) -> Detections:
-    """Those that can be tracked, best first. Detectors do give empty boxes and boxes off the frame, which are dropped."""
-    try:
-        rows = np.asarray(detections, float)
-    except (TypeError, ValueError):
-        rows = np.full(1, np.nan)
-    rows = rows if rows.size else np.empty((0, 5))
-    if rows.ndim != 2 or rows.shape[1] != 5 or not np.isfinite(rows).all():
-        raise ValueError(f"detections are rows of five finite numbers x, y, w, h, score, not {detections!r:.200}")
-    if len(rows) > MAX_DETECTIONS:
-        raise ValueError(f"{len(rows)} detections on one frame are past the limit of {MAX_DETECTIONS}")
-    if (rows[:, 2:4] < 0).any():
-        raise ValueError(f"detection {rows[(rows[:, 2:4] < 0).any(1)][0].tolist()} has a negative width or height")
-    if time is not None and (time := checked_time("detections_time", time)) > clock.now:
-        raise ValueError(f"detections_time {time!r} is later than the frame's time, {clock.now!r}")
-    corners, sides, size = rows[:, :2], rows[:, 2:4], (pixels.width, pixels.height)
-    usable = (sides >= MIN_BOX_SIDE) & (sides <= MAX_BOX_FRAMES * max(size)) & (corners < size) & (corners + sides > 0)
-    kept = sorted(rows[usable.all(1)].tolist(), key=lambda row: -row[4])
-    return Detections([Box(*row[:4]) for row in kept], [row[4] for row in kept], None if time == clock.now else time)
-
-
-@dataclass
-class Life:
-    target: Target
-    reported: bool  # or else it counts as lost
-    score: float  # of its last detection
-    hits: int = 1
-    misses: int = 0  # runs of the detector since the last hit
-    frames_unseen: int = 0
 
 
 class DetectionManager:
@@ -69,6 +31,7 @@ class DetectionManager:
         self._dormant: dict[int, Life] = {}
         self._history = History(self._settings.most_delay, self._settings.kept_bytes)
         self._runs_late = True  # until a detector shows that it does not
+        self._usual_score, self._scores_seen = 0.0, 0
         self.in_use = False
 
     def target(self, number: int) -> Target | None:
@@ -116,23 +79,25 @@ class DetectionManager:
                 n: life.target for n, life in self._lives.items()
             }
             estimates = kept | {n: target.estimate for n, target in followed.items()}
-        return {number: self._reported(number, estimates[number]) for number in sorted(estimates)}
+        whole = Box(0, 0, frame.pixels.width, frame.pixels.height)
+        return {number: self._reported(number, estimates[number], whole) for number in sorted(estimates)}
 
     def _apply(
         self, frame: FrameContext, targets: dict[int, Target], seen: Detections, past: list[PastFrame], start: Start
     ) -> None:
-        settings, then = self._settings, past[0]
+        settings, then, shortfalls = self._settings, past[0], self._shortfalls(seen.scores)
         places = {number: then.boxes.get(number, target.estimate.box) for number, target in targets.items()}
         matches = self._match_by_overlap(then.pixels, targets, places, seen)
         for number, index in matches.items():
-            targets[number].adjust(
-                frame.pixels, _carried(seen.boxes[index], places[number], targets[number].estimate.box)
-            )
+            box = _carried(seen.boxes[index], places[number], targets[number].estimate.box)
+            gain = np.interp(shortfalls[index], (0, settings.starting_shortfall), (settings.gain, settings.weak_gain))
+            targets[number].adjust(frame.pixels, box, float(gain))
         spare = [
             index
             for index, (box, score) in enumerate(zip(seen.boxes, seen.scores, strict=True))
             if index not in matches.values()
             and score >= settings.least_score
+            and shortfalls[index] <= settings.starting_shortfall
             and all(iou(box, seen.boxes[taken]) < settings.duplicate for taken in matches.values())
         ]
         away = {
@@ -148,17 +113,14 @@ class DetectionManager:
             away[number].correct(pixels, seen.boxes[index], [], settings.learning_rate)
             fresh[number], matches[number] = away[number], index
             spare.remove(index)
-        self._count({number: seen.scores[index] for number, index in matches.items()}, past[-1].boxes)
+        self._count({number: shortfalls[index] for number, index in matches.items()}, past[-1].boxes)
         for index in spare:
             box, others = seen.boxes[index], [seen.boxes[taken] for taken in matches.values()]
             if all(iou(box, other) < settings.duplicate for other in others) and (
                 started := start(pixels, box, [*places.values(), *others])
             ):
                 number, fresh[number] = started[0], started[1]
-                self._lives[number], matches[number] = (
-                    Life(started[1], seen.scores[index] >= settings.sure_score, seen.scores[index]),
-                    index,
-                )
+                self._lives[number], matches[number] = Life(started[1], settings, shortfalls[index]), index
         if then.pixels is not None and len(past) > 1:
             self._catch_up(fresh, past)
         past[-1].boxes.update({number: (targets | fresh)[number].estimate.box for number in matches})
@@ -190,26 +152,28 @@ class DetectionManager:
                 pose = Pose.of(seen.boxes[index])
                 if min(last.distance(pose), target.pose.distance(pose)) < reach and 0.5 < pose.size / last.size < 2:
                     worth[row, column] = (
-                        target.appearance.look(pixels, pose, [], near=True).evidence.log_odds
-                        - settings.return_log_odds
+                        target.appearance.look(pixels, pose, [], near=True).evidence.log_odds - settings.return_log_odds
                     )
         return {numbers[row]: spare[column] for row, column in assign(worth)}
 
-    def _count(self, scores: dict[int, float], boxes: dict[int, Box]) -> None:
+    def _count(self, shortfalls: dict[int, float], boxes: dict[int, Box]) -> None:
         """Note a hit or a miss for each target of the detector's, and take those that end out of `boxes`."""
-        settings = self._settings
         for number, life in list(self._lives.items()):
-            if number in scores:
-                life.score = scores[number]
-                life.hits, life.misses, life.frames_unseen, life.reported = life.hits + 1, 0, 0, True
+            if number in shortfalls:
+                life.hit(shortfalls[number])
                 continue
-            life.misses += 1
-            if life.misses >= settings.patience and life.frames_unseen >= settings.patience_frames:
-                life.reported = False
-            if life.hits == 1 or (not life.reported and life.frames_unseen >= settings.absent_frames):
+            life.miss()
+            if life.over:
                 del self._lives[number], boxes[number]
                 if life.hits > 1:
                     self._dormant[number] = life
+
+    def _shortfalls(self, scores: list[float]) -> list[float]:
+        """From the mean of the better half of each run's scores, which weak false detections do not drag down."""
+        for score in scores[: (len(scores) + 1) // 2]:
+            self._scores_seen += 1
+            self._usual_score += max(self._settings.usual_rate, 1 / self._scores_seen) * (score - self._usual_score)
+        return [self._usual_score - score for score in scores]
 
     def _catch_up(self, targets: dict[int, Target], past: list[PastFrame]) -> None:
         assert past[0].pixels is not None
@@ -220,8 +184,8 @@ class DetectionManager:
                 estimates = step(targets, FrameContext(scene.advance(pixels), scene, clock), {}, settings)
                 boxes.update({number: estimate.box for number, estimate in estimates.items()})
 
-    def _reported(self, number: int, estimate: Estimate) -> Estimate:
-        if number not in self._lives or self._lives[number].reported:
+    def _reported(self, number: int, estimate: Estimate, frame: Box) -> Estimate:
+        if number not in self._lives or self._lives[number].reported(frame):
             return estimate
         return replace(
             estimate, confidence=min(estimate.confidence, self._engine_settings.confidence.lost_below), lost=True

@@ -22,6 +22,11 @@ class Cues(NamedTuple):
     constant: float = 1.0
 
 
+# `sketchtrack benchmark confidence` fits these.
+_WEIGHTS = Cues(0.08, 0.65, -0.38, 0.45, 3.28, 1.12, 1.27, 2.84, 0.55, -0.75, 0.23)
+_FIRST_CUES = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0)
+
+
 @dataclass(frozen=True)
 class ConfidenceSettings:
     # What each cue adds to a frame's log-odds.
@@ -43,9 +48,9 @@ class ConfidenceSettings:
     gone: float = -3.0
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
     vanished_colour: float = 0.15  # a contrast below this marks a target that is out of sight, not just unlike itself
-    # Of the reported confidence. `sketchtrack benchmark confidence` fits the weights.
-    weights: Cues = Cues(0.08, 0.65, -0.38, 0.45, 3.28, 1.12, 1.27, 2.84, 0.55, -0.75, 0.23)
-    first_cues: Cues = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0)
+    # Of the reported confidence.
+    weights: Cues = _WEIGHTS
+    first_cues: Cues = _FIRST_CUES
     slow_rate: float = 0.06  # of the means
     fade: float = 0.02  # a frame, of past doubts and jumps
     most_odds: float = 8.0
@@ -147,16 +152,18 @@ class Confidence:
             covered=covered,
             jumped=1.0 if jumped else last.jumped * (1 - fade),
         )
-        self._weigh()
+        self._weigh(now - settings.gone)
 
     def confirm(self) -> None:
         """A detector has seen an object here."""
         self.cues = self._settings.first_cues._replace(jumped=self.cues.jumped)
-        self._weigh()
+        self._weigh(math.inf)
 
-    def _weigh(self) -> None:
-        self.probability = logistic(sum(map(mul, self._settings.weights, self.cues)))
-        self.lost = self.probability < self._settings.lost_below
+    def _weigh(self, above_gone: float) -> None:
+        """A target that is gone is lost at once, though the slow means have not yet fallen."""
+        lost_below, log_odds = self._settings.lost_below, sum(map(mul, self._settings.weights, self.cues))
+        self.probability = logistic(min(log_odds, above_gone + math.log(lost_below / (1 - lost_below))))
+        self.lost = self.probability < lost_below
 
 
 def logistic(log_odds: float) -> float:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtrack.box import Box
-from sketchtrack.detections.manager import DetectionManager, checked_detections
+from sketchtrack.detections.checking import checked_detections
+from sketchtrack.detections.manager import DetectionManager
 from sketchtrack.engine.archive import Archive, write_targets
+from sketchtrack.engine.confidence import Cues
+from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.saved_target import SavedTarget
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.confidence import Cues
-from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.target import Target
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.limits import MAX_TARGETS

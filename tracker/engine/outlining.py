@@ -13,7 +13,7 @@ from sketchtrack.pose import Pose
 
 
 class Outliner:
-    """A blob moves the filter's pose. A silhouette moves only the reported box, as its errors would feed on themselves."""
+    """A blob moves the filter's pose. A silhouette moves only the reported box, or its errors would grow."""
 
     def __init__(
         self,

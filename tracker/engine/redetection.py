@@ -27,14 +27,14 @@ class Redetector:
         self._search, self._patrol = SearchSchedule(appearance, settings), SearchSchedule(appearance, settings)
         self.last_held = self.last_trusted = given
         self.bar = self._settings.found  # what a find must reach; look-alikes raise it
-        self.frames_since_held = 0.0
+        self.frames_since_held, self._cut = 0.0, False
         self._restart()
 
     def note(self, pose: Pose, belief: Belief, frames: float, hidden: bool) -> None:
         """Where the target was followed on this frame, which came so many usual intervals after the last."""
         self.frames_since_held += frames
         if belief.held and not hidden:
-            self.last_held, self.frames_since_held = pose, 0.0
+            self.last_held, self.frames_since_held, self._cut = pose, 0.0, False
             if belief.trusted:
                 self.last_trusted = pose
             if self._doubted_frames and not belief.doubted:
@@ -49,8 +49,9 @@ class Redetector:
             scene.cut and self._burst_left <= -settings.burst_frames
         ):  # or a flickering picture would make bursts the rule
             self._restart()
-        self._doubted_frames += 1
-        needed = max(followed.evidence.log_odds + settings.lead, self.bar)
+        self._doubted_frames, self._cut = self._doubted_frames + 1, self._cut or scene.cut
+        bar = max(self.bar, settings.found_after_cut) if self._cut else self.bar
+        needed = max(followed.evidence.log_odds + settings.lead, bar)
         reach = settings.slack + settings.acceleration * (self.frames_since_held + 1) ** 2
         held = [other.box for other in others if other.sureness > 0.5]
         avoid = [Pose.of(box) for box in held]

@@ -6,15 +6,15 @@ from sketchtrack.correlation.filter import FilterSettings
 from sketchtrack.correlation.region import RegionSettings
 from sketchtrack.correlation.shape import ShapeSettings
 from sketchtrack.detections.settings import DetectionSettings
-from sketchtrack.outline.blobs import BlobSettings
 from sketchtrack.engine.confidence import ConfidenceSettings
 from sketchtrack.engine.identity import IdentitySettings
-from sketchtrack.outline.silhouette import SilhouetteSettings
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.metric.online.centres import CENTRES
 from sketchtrack.metric.online.sketch import check_sketch_length
 from sketchtrack.motion import MotionSettings
 from sketchtrack.options import check_choice, check_integer
+from sketchtrack.outline.blobs import BlobSettings
+from sketchtrack.outline.silhouette import SilhouetteSettings
 from sketchtrack.particles.filter import ParticleSettings
 from sketchtrack.particles.pairs import PAIRS
 from sketchtrack.scene.occlusion import OcclusionSettings
@@ -58,6 +58,7 @@ class LocatingSettings:
 @dataclass(frozen=True)
 class SearchSettings:
     found: float = -1.5  # the log-odds that a find must reach
+    found_after_cut: float = 0.0  # when the picture may be of somewhere else
     lead: float = 2.0  # and by which it must beat the present box
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes

@@ -42,5 +42,7 @@ def step(
             found[loser] = group[loser].yield_place()
 
     found += settled
-    estimates = each(lambda target, own: target.conclude(frame, found[:own] + found[own + 1 :]), group, range(len(group)))
+    estimates = each(
+        lambda target, own: target.conclude(frame, found[:own] + found[own + 1 :]), group, range(len(group))
+    )
     return dict(zip(targets, estimates, strict=True))

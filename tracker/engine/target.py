@@ -98,7 +98,8 @@ class Target:
         if self._repeats:
             return self.estimate
         belief, pixels = self._belief, frame.pixels
-        if frame.scene.relit and self._clear and self.redetector.frames_since_held < self._settings.learning.relit_frames:
+        lately_held = self.redetector.frames_since_held < self._settings.learning.relit_frames
+        if frame.scene.relit and self._clear and lately_held:
             self.found = self.appearance.learn_new_light(pixels, self.found)
         if self.hidden:  # what is seen there is the other target, however like this one
             self.found = self.found.with_odds(self.found.evidence.log_odds - self._settings.occlusion.hidden_odds)
@@ -122,10 +123,10 @@ class Target:
         self._turned += self.redetector.last_trusted.angle  # the new box is upright
         self._start(pixels, Pose.of(box), others, rate or self._settings.learning.correction_rate)
 
-    def adjust(self, pixels: Pixels, box: Box) -> None:
-        """Move towards a detector's box, which is rougher than a person's, and learn from it."""
+    def adjust(self, pixels: Pixels, box: Box, gain: float) -> None:
+        """Move by the share `gain` towards a detector's box, which is rougher than a person's, and learn from it."""
         settings, appearance = self._settings.detection, self.appearance
-        self.pose = self._shape.bounded(self.pose.fitted_to(box, settings.gain if self._belief.held else 1), free=True)
+        self.pose = self._shape.bounded(self.pose.fitted_to(box, gain if self._belief.held else 1), free=True)
         appearance.learn_recent(appearance.extractor.region(pixels, self.pose), CENTRE, settings.learning_rate)
         appearance.hold()
         self._motion.jump((self.pose.x, self.pose.y))

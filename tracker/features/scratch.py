@@ -1,4 +1,4 @@
-"""Working memory for kernels. Each thread has its own, which all of its targets share, so that it stays in the cache."""
+"""Working memory for kernels. Each thread has its own, which its targets share, so that it stays in the cache."""
 
 import threading
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""One track from a forward and a backward pass."""
+"""One track from a forward and a backward pass. Each is judged by its confidence and by its miss at the far end."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,11 +10,51 @@ from sketchtrack.offline.passes import ANGLE, CONFIDENCE, LOST
 from sketchtrack.protocols import Estimate
 
 
-def fuse(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
-    share = np.linspace(0, 1, len(forward))[:, None]
-    rows = forward + share * (backward - forward)
-    rows[:, CONFIDENCE] = overlap(forward[:, :4], backward[:, :4])
-    rows[:, LOST] = forward[:, LOST] * backward[:, LOST]
+@dataclass(frozen=True)
+class FusionSettings:
+    steady_drift: float = 0.05  # a frame's share of a pass's drift is this, plus its doubt
+    arrival: tuple[float, float] = (0.05, 0.2)  # over these overlaps with the far keyframe, a miss counts as drift
+    spread: float = 0.7  # the share of such a miss that is taken out; the rest is the keyframe's own roughness
+    good_arrival: float = 0.7
+    # The log-odds that a pass is on target: by its own, by its arrival, by that for each share of drift, by age.
+    merit: tuple[float, ...] = (0.85, 4.4, 4.2, -1.1, -1.7)
+    blended: float = 0.25  # the overlap past which the passes are averaged, and under which one is chosen
+    sharpness: tuple[float, float] = (0.7, 8.0)  # of the weights in each case
+    least_merit: float = 0.0  # where neither pass has it, the nearest good frames are joined by a line
+    agreed: float = 0.4  # unless they overlap so much
+    # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
+    confidence: tuple[float, ...] = (2.4, 0.75, -1.7, -1.0, 1.3)
+    lost_below: float = 0.2
+
+
+class _Pass(NamedTuple):
+    states: np.ndarray  # centre x, centre y, log width and log height
+    merit: np.ndarray
+
+
+def fuse(forward: np.ndarray, backward: np.ndarray, settings: FusionSettings | None = None) -> np.ndarray:
+    """Both have a row for each frame from one keyframe to the next, in the order of time, and so has the result."""
+    settings = settings or FusionSettings()
+    ahead = _corrected(forward, backward[-1], settings)
+    behind = _Pass(*(part[::-1] for part in _corrected(backward[::-1], forward[0], settings)))
+    agreement = overlap(_boxes(ahead.states), _boxes(behind.states))
+    sharpness = np.where(agreement > settings.blended, *settings.sharpness)
+    share = _logistic(sharpness * _smoothed(ahead.merit - behind.merit, 3))
+    share[0], share[-1] = 1, 0
+    states = behind.states + share[:, None] * (ahead.states - behind.states)
+
+    merit, times = np.maximum(ahead.merit, behind.merit), np.linspace(0, 1, len(states))
+    good = (merit > settings.least_merit) | (agreement > settings.agreed) | (times == 0) | (times == 1)
+    states = np.transpose([np.interp(times, times[good], column[good]) for column in states.T])
+    states[:, 2:] = np.transpose([_smoothed(column, 1) for column in states[:, 2:].T])
+
+    resized = np.abs(states[:, 2:] - states[0, 2:] - times[:, None] * (states[-1, 2:] - states[0, 2:])).sum(1)
+    cues = np.c_[agreement, merit, 4 * times * (1 - times), resized, np.ones(len(times))]
+    rows = np.empty_like(forward)
+    rows[:, :4], rows[:, CONFIDENCE] = _boxes(states), _logistic(cues @ settings.confidence)
+    rows[:, LOST] = (rows[:, CONFIDENCE] < settings.lost_below) | (~good & (forward[:, LOST] * backward[:, LOST] > 0))
+    # The backward pass counts its turn from the far keyframe.
+    rows[:, ANGLE] = share * forward[:, ANGLE] + (1 - share) * (backward[:, ANGLE] - backward[0, ANGLE])
     return rows
 
 
@@ -22,3 +65,36 @@ def estimates_of(rows: np.ndarray, start: int, stop: int) -> dict[int, Estimate]
         number: Estimate(Box(*row[:4]), row[CONFIDENCE], bool(row[LOST]), (velocity[0], velocity[1]), row[ANGLE])
         for number, row, velocity in zip(range(start + 1, stop), rows[1:].tolist(), velocities[1:], strict=False)
     }
+
+
+def _corrected(rows: np.ndarray, keyframe: np.ndarray, settings: FusionSettings) -> _Pass:
+    """A pass that ends near its far keyframe has drifted, and most where it was least sure."""
+    states, arrival = _states(rows), float(overlap(rows[-1, :4], keyframe[:4]))
+    drift = np.cumsum(np.r_[0, settings.steady_drift + 1 - rows[1:, CONFIDENCE]])
+    drift /= drift[-1]
+    miss = (_states(keyframe[None])[0] - states[-1]) * np.interp(arrival, settings.arrival, (0, settings.spread))
+    states[:, :2] += drift[:, None] * miss[:2] * rows[:, 2:4] / rows[-1, 2:4]
+    states[:, 2:] += drift[:, None] * miss[2:]
+
+    sure, arrival = rows[:, CONFIDENCE].clip(0.02, 0.98), min(arrival, settings.good_arrival)
+    own, by_arrival, by_drift, by_age, bias = settings.merit
+    merit = own * np.log(sure / (1 - sure)) + arrival * (by_arrival + by_drift * drift) + bias
+    return _Pass(states, merit + by_age * np.linspace(0, 1, len(rows)))
+
+
+def _states(rows: np.ndarray) -> np.ndarray:
+    return np.c_[rows[:, :2] + rows[:, 2:4] / 2, np.log(rows[:, 2:4])]
+
+
+def _boxes(states: np.ndarray) -> np.ndarray:
+    sides = np.exp(states[:, 2:])
+    return np.c_[states[:, :2] - sides / 2, sides]
+
+
+def _smoothed(values: np.ndarray, reach: int) -> np.ndarray:
+    weights = np.hanning(2 * reach + 3)[1:-1]
+    return np.convolve(np.pad(values, reach, "edge"), weights / weights.sum(), "valid")
+
+
+def _logistic(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2

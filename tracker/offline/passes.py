@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
-from sketchtrack.engine.locator import FrameContext
 from sketchtrack.engine.target import Target
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat, Pixels

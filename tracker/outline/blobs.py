@@ -129,7 +129,7 @@ class BlobModel:
         return sorted(found, key=lambda choice: -choice.worth)
 
     def observe(self, blob: Blob | None, held: bool) -> None:
-        """Which of the choices, if any, was the target. That none was counts against blobs only if the filter `held` it."""
+        """Which choice was the target. If none, that counts against blobs only where the filter `held` it."""
         settings = self._settings
         self._misses = 0 if blob or held else self._misses + 1
         if self._looked and (blob or held or not self._plain):
@@ -170,7 +170,8 @@ class _Window:
     def blobs(self, threshold: float, least_area: float, most_area: float) -> list[Blob]:
         """The largest few in a range of areas, of those that lie wholly in the window."""
         step, (left, top), count = self._step, self._corner, len(self._contrast)
-        outlines, _ = cv2.findContours((self._contrast > threshold).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        mask = (self._contrast > threshold).view(np.uint8)
+        outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         blobs = []
         for outline in outlines:
             x, y, w, h = cv2.boundingRect(outline)
@@ -182,7 +183,8 @@ class _Window:
                 xx, xy, yy = moments["mu20"], moments["mu11"], moments["mu02"]
                 box = Box(left + x * step, top + y * step, w * step, h * step)
                 peak = float(self._contrast[y : y + h, x : x + w].max())
-                blobs.append(Blob(box, area, peak, math.atan2(2 * xy, xx - yy) / 2, math.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)))
+                axis, elongation = math.atan2(2 * xy, xx - yy) / 2, math.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)
+                blobs.append(Blob(box, area, peak, axis, elongation))
         return sorted(blobs, key=lambda blob: -blob.area)[:_MOST_BLOBS]
 
     def _slices(self, box: Box) -> tuple[slice, slice]:

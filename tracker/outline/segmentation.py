@@ -40,8 +40,8 @@ def segment(
     stacked, barriers, bins, counts, logits, labels, stack, profiles, out = _working_memory()
     stacked[0], stacked[1] = planes, planes.swapaxes(1, 2)
     _segment(
-        stacked.reshape(2, 3, SIDE, -1, LANES), stacked[0].reshape(3, _AREA), histogram, quantiser, half_size, others, weights,
-        barriers, barriers.reshape(2, _AREA), bins, counts, logits, labels, stack, profiles, out,
+        stacked.reshape(2, 3, SIDE, -1, LANES), stacked[0].reshape(3, _AREA), histogram, quantiser, half_size,
+        others, weights, barriers, barriers.reshape(2, _AREA), bins, counts, logits, labels, stack, profiles, out,
     )  # fmt: skip
     return out.tolist()
 

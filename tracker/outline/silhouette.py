@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchtrack.box import Box, iou
-from sketchtrack.outline import segmentation
 from sketchtrack.features.colour import Quantiser
 from sketchtrack.features.scratch import per_thread
-from sketchtrack.outline.segmentation import SIDE, segment
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MIN_BOX_SIDE
+from sketchtrack.outline import segmentation
+from sketchtrack.outline.segmentation import SIDE, segment
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ class SilhouetteModel:
             given.w / found.w - 1,
             given.h / found.h - 1,
         )
-        self._offsets = [settings.calibration * min(max(share, settings.offsets[0]), settings.offsets[1]) for share in shares]
+        self._offsets = [
+            settings.calibration * min(max(share, settings.offsets[0]), settings.offsets[1]) for share in shares
+        ]
         self.trust = self.measure(pixels, given, histogram, others).clarity
 
     def measure(self, pixels: Pixels, box: Box, histogram: np.ndarray, others: list[Box]) -> Silhouette:

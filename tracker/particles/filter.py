@@ -88,7 +88,7 @@ class ParticleFilter:
         seen = visible.mean(1)
         distances = self._distances((describe(region, shifts) - self.template) * visible[..., None])
         rows, columns = scores.shape
-        at = np.rint(shifts + ((columns - 1) / 2, (rows - 1) / 2)).astype(int).clip(0, (columns - 1, rows - 1))
+        at = np.rint(shifts + np.array((columns - 1, rows - 1)) / 2).astype(int).clip(0, (columns - 1, rows - 1))
         # A covered particle scores 0, so that where nothing fits, the target keeps its course.
         log_weights = settings.sharpness * (settings.neutral * seen - distances)
         log_weights += settings.dense * seen * (scores[at[:, 1], at[:, 0]] - 0.5)

@@ -35,7 +35,9 @@ def benchmark_confidence(
         parts += [crowd_samples(each) for each in counted(crowds, "Tracking crowds", progress)]
     samples, settings = np.concatenate(parts), DEFAULT.confidence
     sets = {"in use": settings.weights, "fitted": fit_weights(samples)}
-    rows = [{"cue": cue} | {n: decimals(getattr(w, cue), 2) for n, w in sets.items()} for cue in settings.weights._fields]
+    rows = [
+        {"cue": cue} | {n: decimals(getattr(w, cue), 2) for n, w in sets.items()} for cue in settings.weights._fields
+    ]
     show(Printout.of("Weights", rows))
     chances = {name: expit(samples[:, :-1] @ weights) for name, weights in sets.items()}
     rows = [{"weights": n} | honesty_cells(samples[:, -1], p, p < settings.lost_below) for n, p in chances.items()]
