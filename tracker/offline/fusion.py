@@ -23,7 +23,7 @@ class FusionSettings:
     least_merit: float = 0.0  # where neither pass has it, the nearest good frames are joined by a line
     agreed: float = 0.4  # unless they overlap so much
     # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
-    confidence: tuple[float, ...] = (2.4, 0.75, -1.7, -1.0, 1.3)
+    confidence: tuple[float, ...] = (2.1, 0.75, -1.1, -2.6, 1.3)
     lost_below: float = 0.2
 
 
