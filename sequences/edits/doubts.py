@@ -17,7 +17,7 @@ class Doubt(NamedTuple):
 
     target: int
     start: int
-    frame: int  # the least confident
+    frame: int  # the first that is lost, or else the least confident
     frames: int  # how many are doubtful or lost
     confidence: float
     lost: bool
@@ -42,7 +42,8 @@ def _find(track: Track) -> list[Doubt]:
         return [lone] if states[at] == State.SURE else []
     doubts = []
     for run in np.split(unsure, np.flatnonzero(np.diff(unsure) > _SAME_DOUBT_FRAMES) + 1):
-        at, weight = int(run[levels[run].argmin()]), float((1 - levels[run]).sum())
-        is_lost = bool(states[at] == State.LOST)
+        lost = run[states[run] == State.LOST]
+        at, weight = int(lost[0] if len(lost) else run[levels[run].argmin()]), float((1 - levels[run]).sum())
+        is_lost = bool(len(lost))
         doubts.append(Doubt(track.id, first + int(run[0]), first + at, len(run), float(levels[at]), is_lost, weight))
     return doubts

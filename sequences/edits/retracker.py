@@ -143,6 +143,8 @@ class Retracker:
             }
 
         keyframes = {run.target: _keyframes(now.tracks[run.target]) for run in runs}
+        for span in left:  # whose ends may be rows that the tracker was sure of
+            keyframes[span.target] |= {span.start: span.first, span.stop: span.last}
         tracker, seed, options = self._choice
         fps = self._frames.source.fps
         try:

@@ -1,10 +1,12 @@
 """The model of edits: a recording's tracks, what a person can do to them, and undo and redo."""
 
+import math
 import re
 import threading
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +14,13 @@ import numpy as np
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.sequences.edits.arena import Arena
 from sketchtrack.sequences.edits.intervals import END, Intervals
-from sketchtrack.sequences.edits.track import PendingRun, Track
+from sketchtrack.sequences.edits.track import PendingRun, State, Track
 from sketchtrack.sequences.tracks.exports import check_labels
 from sketchtrack.sequences.tracks.rows import RECORD, TrackRow, Tracks
 
 MAX_LABEL_CHARACTERS = 100
 _UNDO_STEPS = 200
+_LOSS_FRAMES = 10  # from a loss, within which a target is likely to be partly hidden
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,7 @@ class TrackStore:
         """Make or move a keyframe, and have the spans on both sides tracked again. `new_id()` adds a target.
 
         Where the target was absent, it is present from here to the end of that gap. The gap's earlier part stays.
+        At or beside a loss, sure rows that this box joins up with stay: see `_reach_of_correction`.
         """
         with self.lock:
             if row.id == self.new_id():
@@ -96,7 +100,7 @@ class TrackStore:
                 track, verb = Track(row.id), "adding"
             else:
                 track, verb = self._free(row.id), "correcting"
-            reach = track.reach(row.frame)
+            reach = _reach_of_correction(self._before_edits_at(track, row.frame), track.reach(row.frame), row)
             if row.frame not in track.present:
                 reach = range(row.frame, track.present.gap_around(row.frame).stop)
             track = replace(track, present=track.present | [reach], pending=track.pending | [reach])
@@ -118,16 +122,22 @@ class TrackStore:
             )
 
     def mark_absent(self, target: int, start: int, stop: int | None = None) -> Edit:
-        """Take a target out from frame `start` to before `stop`, by default its next keyframe or else the end."""
+        """Take a target out from frame `start` to before `stop`.
+
+        With no `stop`: for all the time that it is lost, if it is lost here, or else up to its next keyframe.
+        """
         with self.lock:
             track = self._free(target)
-            frames = range(
-                start, min((key for key in track.keyframes if key > start), default=END) if stop is None else stop
-            )
+            if stop is None:
+                next_key = min((key for key in track.keyframes if key > start), default=END)
+                frames = track.run_of(start, State.LOST) or range(start, next_key)
+            else:
+                frames = range(start, stop)
             if not track.present & [frames]:
                 raise ValueError(f"#{target} is absent there already.")
             until = "on" if frames.stop == END else f"to {frames[-1]}"
-            return self._commit(f"marking #{target} absent from frame {start} {until}", start, track.without(frames))
+            name = f"marking #{target} absent from frame {frames.start} {until}"
+            return self._commit(name, start, track.without(frames))
 
     def extend_back(self, target: int, frame: int) -> Edit:
         """Have a target tracked backwards through the gap before the run of frames that holds `frame`."""
@@ -245,6 +255,14 @@ class TrackStore:
             raise ValueError(f"#{target} is locked. Unlock it first.")
         return track
 
+    def _before_edits_at(self, track: Track, frame: int) -> Track:
+        """A track as it was before the latest edits on this frame, so that adjusting a box is part of drawing it."""
+        for edit in reversed(self.done):
+            if edit.frame != frame or list(edit.tracks) != [track.id]:
+                break
+            track = edit.tracks[track.id]
+        return track
+
     def _two(self, target: int, other: int) -> tuple[Track, Track]:
         if target == other:
             raise ValueError("That takes two different targets.")
@@ -274,6 +292,27 @@ def checked_label(label: str) -> str:
         raise ValueError(f"A label of {len(label)} characters is past the limit of {MAX_LABEL_CHARACTERS}.")
     check_labels([label])
     return label
+
+
+def _reach_of_correction(track: Track, reach: range, row: TrackRow) -> range:
+    """The part of a keyframe's spans that it puts in question.
+
+    A box at or beside a loss often shows what hid the target, and a tracker that starts from it would follow that. So
+    where the target is sure again beyond that loss, within a box's length of this one, the rows from there on stay.
+    """
+
+    def sure_beyond_loss(step: int) -> int | None:
+        nearby = takewhile(lambda old: abs(old.frame - row.frame) <= _LOSS_FRAMES, track.rows_from(row.frame, step))
+        lost = next((old for old in nearby if old.lost and old.frame not in track.pending), None)
+        if lost is None:
+            return None
+        loss = track.run_of(lost.frame, State.LOST, State.DOUBTFUL)
+        frame = loss.stop if step > 0 else loss.start - 1
+        sure = track.row(frame) if frame in reach and frame not in track.pending else None
+        return frame if sure and math.dist(sure.box.centre, row.box.centre) <= max(row.box.w, row.box.h) else None
+
+    before, after = sure_beyond_loss(-1), sure_beyond_loss(1)
+    return range(reach.start if before is None else before + 1, reach.stop if after is None else after)
 
 
 def _with_keyframe_at(track: Track, frame: int) -> Track:

@@ -134,6 +134,11 @@ class Track:
         later = min((key for key in self.keyframes if key > frame), default=END)
         return range(max(earlier, run.start), min(later, run.stop))
 
+    def run_of(self, frame: int, *kinds: State) -> range:
+        """The frames round this one that are all in one of these states. It is empty if this one is not."""
+        states, _ = self.states(range(max(frame, (max(self.pages, default=0) + 1) * PAGE_FRAMES) + 1))
+        return Intervals.of_frames(np.flatnonzero(np.isin(states, kinds))).around(frame) or range(frame, frame)
+
     def with_rows(self, rows: Iterable[TrackRow], replacing: range) -> "Track":
         """With these rows, which lie on the frames `replacing`, in place of those that it has there."""
         records = Tracks.of(rows).records.copy()
@@ -178,7 +183,7 @@ class Track:
     def _pending_run(self, frames: range) -> PendingRun:
         before, after = self.row(frames.start - 1), self.row(frames.stop)
         direction: Direction = 1
-        if before and after and before.keyframe and after.keyframe:
+        if before and after and not (before.lost or after.lost):
             direction = 0
         elif not before and (after or not any(self.rows_from(frames.start - 1, -1))):
             direction = -1

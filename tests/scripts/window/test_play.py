@@ -14,6 +14,7 @@ from sketchtrack.cli.commands import play
 from sketchtrack.cli.window import playing
 from sketchtrack.cli.window.keys import ACTIONS
 from sketchtrack.cli.window.screen import Pointer
+from sketchtrack.sequences.opening import open_source
 from sketchtrack.sequences.sources.images import ImageFiles
 from sketchtrack.sequences.sources.video import VideoFile
 from sketchtrack.sequences.sources.video_writer import VideoWriter
@@ -348,3 +349,22 @@ def test_work_on_another_video_is_not_offered(session_of, footage):
         for frame in plain_clip(frames=40, seed=1).frames():
             writer.write(frame.image)
     session_of(footage.path.name, does=ask)
+
+
+def test_a_right_correction_beside_an_obstacle_does_not_make_a_track_worse(player, data):
+    """On frame 30, person 19 is partly behind a sign."""
+    with open_source(folder := data / "mot" / "PETS09-S2L1") as opened:
+        people = [opened.truths[person] for person in (19, 9, 15)]
+    user = player(ImageFiles(sorted(folder.glob("img1/*"))[:100]))
+    for person in people:
+        user.session.place(person.box_on(0))
+
+    def held():
+        user.press("t")
+        return sum(not row.lost and overlap(row.box, people[0].box_on(row.frame)) >= 0.5 for row in track_of(user, 1))
+
+    before = held()
+    user.go_to(30)
+    user.press("tab")
+    user.session.place(Box(413, 212, 31, 81))
+    assert held() >= before > 15

@@ -292,3 +292,38 @@ def test_doubts_are_runs_of_unsure_frames_with_their_worst():
         (20, 21, 3, False),
         (200, 200, 1, True),
     ]
+
+
+def lost_for(frames, moved_by=0):
+    """A target at rest that is lost on these frames, and is then this far to the right."""
+    rows = [
+        key(n, 1, moved_by * (n >= frames.stop))._replace(confidence=0.9, lost=n in frames, keyframe=n == 0)
+        for n in range(LENGTH)
+    ]
+    return TrackStore(snapshot_of(Tracks.of(rows), None))
+
+
+@pytest.mark.parametrize(
+    ("frame", "x", "moved_by", "redone"),
+    [
+        (130, 3, 0, [range(120, 130), range(131, 140)]),
+        (130, 3, 50, [range(120, 130), range(131, LENGTH)]),  # it was found again in the wrong place
+        (130, 47, 50, [range(1, 130), range(131, 140)]),
+        (112, 3, 0, [range(1, 112), range(113, 140)]),
+        (145, 3, 0, [range(120, 145), range(146, LENGTH)]),
+        (150, 3, 0, [range(1, 150), range(151, LENGTH)]),  # too long after the loss
+    ],
+)
+def test_a_box_at_a_loss_keeps_the_sure_rows_that_it_joins(frame, x, moved_by, redone):
+    store = lost_for(range(120, 140), moved_by)
+    for adjustment in (0, 1):
+        store.place(key(frame, 1, x + adjustment))
+        assert list(store.now.tracks[1].pending & [range(LENGTH)]) == redone
+        assert store.now.pending_runs(LENGTH)[0].direction == 0
+        track(store)
+
+
+def test_absent_on_a_lost_frame_takes_that_loss_and_no_more():
+    store = lost_for(range(120, 140))
+    assert store.mark_absent(1, 133).name.endswith("120 to 139")
+    assert list(boxes(store, 1)) == [*range(120), *range(140, LENGTH)]
