@@ -46,8 +46,8 @@ class OpenRecording:
             now, undo, redo = store.now, *(edits[-1].name if edits else None for edits in (store.done, store.undone))
         doubts = (doubt for track in now.tracks.values() if not track.locked for doubt in doubts_of(track))
         worst = heapq.nsmallest(_MOST_DOUBTS, doubts, key=lambda doubt: (-doubt.weight, doubt.confidence))
-        worst = [doubt for doubt in worst if doubt.confidence < _CERTAIN] or worst[:1]
         left, share = retracker.progress()
+        worst = [doubt for doubt in worst if doubt.confidence < _CERTAIN] or ([] if left else worst[:1])
         saving = "saving" if saver.is_behind else "saved" if saver.written else "new"
         return {
             "name": self._name,

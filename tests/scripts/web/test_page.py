@@ -190,6 +190,20 @@ class TestInOneBrowser:
         user.press(*["Control+z"] * 6)  # the arrows made one edit, or up to four if they came slowly
         saved(lambda rows: list(rows) == before)
 
+    def test_a_lost_target_is_drawn_over_another_or_marked_absent(self, visit, true_tracks, saved, folder):
+        before = [row._replace(lost=row.id == 1 and row.frame in (9, 10, 11, 30)) for row in true_tracks()]
+        write_tracks(folder / "run.csv", before)
+        user = visit().open("clip.avi")
+        user.go_to(10)
+        user.button("Select #1").click()
+        with user.edit():
+            user.press("o")
+        user.go_to(30)
+        user.drag(drawn := (*before[61].box.centre, 30, 30))
+        rows = saved(lambda rows: of(rows, 1).keyframe.sum() == 2)
+        assert {*range(40)} - {*of(rows, 1).frame} == {9, 10, 11} and list(of(rows, 2)) == before[1::2]
+        np.testing.assert_allclose(of(rows, 1)[27].box, drawn, atol=1)
+
     def test_the_list_of_targets(self, visit, true_tracks, saved, folder):
         before, user = true_tracks(), visit().open("clip.avi")
         user.go_to(15)

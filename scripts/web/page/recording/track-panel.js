@@ -35,6 +35,12 @@ export function buildTrackPanel(session, player, tool, commands) {
   function withOther(kind, question) {
     player.pause();
     const others = session.state.targets.filter(({ id }) => id !== session.selected);
+    // The nearest comes first, since targets that get mixed up are close.
+    const distance = (/** @type {import("../types.js").Target} */ other) => {
+      const [own, box] = [tool.selection?.box, session.mark(other, session.frame).box];
+      return own && box ? Math.hypot(...centreOf(box).map((at, axis) => at - centreOf(own)[axis])) : Number.MAX_VALUE;
+    };
+    others.sort((a, b) => distance(a) - distance(b));
     if (others.length === 1 && kind === "swap") return edit(kind, { other: others[0].id });
     const choices = others.map((other) => {
       const onclick = () => {
@@ -46,6 +52,7 @@ export function buildTrackPanel(session, player, tool, commands) {
       return button;
     });
     const dialog = showDialog(question, h("div", { className: "choices" }, ...choices));
+    dialog.classList.add("beside");
     return choices.find((button) => !button.disabled)?.focus();
   }
 
@@ -83,7 +90,12 @@ export function buildTrackPanel(session, player, tool, commands) {
       enabled: () => isFree() && !!tool.selection?.box,
       run: () => (state() === State.KEYFRAME ? edit("unkey") : edit("place", { box: tool.selection?.box })),
     },
-    absent: { name: "Absent until its next keyframe", keys: ["O"], enabled: isHere, run: () => edit("absent") },
+    absent: {
+      name: "Absent while lost, or to its next keyframe",
+      keys: ["O"],
+      enabled: isHere,
+      run: () => edit("absent"),
+    },
     back: { name: "Track back from where it begins", keys: ["B"], enabled: isHere, run: () => edit("extend") },
     split: { name: "Split into two targets here", keys: ["X"], enabled: isHere, run: () => edit("split") },
     merge: {

@@ -81,7 +81,9 @@ export class BoxTool {
     const drawsOver = event.shiftKey || this.redrawing;
     const handle = drawsOver ? undefined : this.#handleAt(at);
     const hits = drawsOver ? [] : this.#marksAt(at);
-    const grabbed = handle ? this.selection : (hits.find((mark) => mark.target.id === selected) ?? hits[0]);
+    // A lost target is often behind another, whose box must not take the drag.
+    const other = this.placesSelection ? undefined : hits[0];
+    const grabbed = handle ? this.selection : (hits.find((mark) => mark.target.id === selected) ?? other);
     // Another click takes the next of overlapping boxes.
     const clicked = handle ? grabbed : hits[(hits.findIndex((mark) => mark.target.id === selected) + 1) % hits.length];
     const click = () => this.host.select(clicked?.target.id ?? null);

@@ -1,7 +1,7 @@
 // Drawing targets: boxes, trails, tags and the handles of the selected one.
 
 import { describe, nameOf, State } from "../types.js";
-import { drawTag, placeTag } from "./tags.js";
+import { drawTag, placeTag, withNeighbours } from "./tags.js";
 
 /**
  * @typedef {import("../types.js").Box} Box
@@ -88,7 +88,11 @@ export function drawMarks(context, viewport, marks, { selected, tags, handles, t
     const { id, colour } = mark.target;
     const name = [...nameOf(mark.target)].slice(0, LONGEST_TAG).join("");
     const isBrief = id !== selected && Math.max(box[2], box[3]) < SMALL;
-    const tag = placeTag(context, box, [...(isBrief ? [] : [`${name} · ${describe(mark)}`, name]), `#${id}`], taken);
+    const texts = [...(isBrief ? [] : [`${name} · ${describe(mark)}`, name]), `#${id}`];
+    // The selected target is named even inside another's box: its tag then goes beside both.
+    const tag =
+      placeTag(context, box, texts, taken) ??
+      (id === selected ? placeTag(context, withNeighbours(box, taken), texts, taken) : null);
     if (tag) drawTag(context, tag.text, tag.place, STATE_COLOURS[mark.state] ?? colour);
   }
   const [first] = shown;

@@ -11,6 +11,14 @@ function overlaps(a, b) {
   return a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
 }
 
+/** The box round this one and all that overlap it. @param {Box} box @param {Box[]} others @returns {Box} */
+export function withNeighbours(box, others) {
+  const group = [box, ...others.filter((other) => overlaps(box, other))];
+  const [left, top] = [0, 1].map((axis) => Math.min(...group.map((each) => each[axis])));
+  const [right, bottom] = [0, 1].map((axis) => Math.max(...group.map((each) => each[axis] + each[axis + 2])));
+  return [left, top, right - left, bottom - top];
+}
+
 /**
  * The longest text that has a free place beside a box, or null if none has. Its place is added to `taken`.
  * @param {CanvasRenderingContext2D} context
