@@ -1,16 +1,19 @@
-"""Kernels under numba's bounds checks, and where no cache can be written."""
+"""Kernels under numba's bounds checks, without the compiler, and with a cache that is stale, damaged or cannot be written."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 TESTS = Path(__file__).parent
 EDGE_CASES = (
     "test_awkward_input.py::test_any_frame_and_box_give_finite_estimates",
     "test_awkward_input.py::test_a_target_that_slides_out_of_the_frame_is_lost",
     "test_awkward_input.py::test_odd_boxes_follow_a_pan",
-    "multi/test_multi_contract.py::test_any_box_and_any_order_of_calls_give_valid_estimates",
+    "test_multi_contract.py::test_any_box_and_any_order_of_calls_give_valid_estimates",
 )
 KERNEL = """
 import numpy as np
@@ -21,6 +24,30 @@ def pick(values, index):
     return values[index]
 
 print(pick(np.arange(8)[:4], 5))
+"""
+INNER = """
+from sketchtrack.compiled import subroutine
+
+@subroutine
+def inner():
+    return {}
+"""
+OUTER = """
+from sketchtrack.compiled import frame_kernel
+from sketchtrack.inner import inner
+
+@frame_kernel
+def outer():
+    return inner()
+"""
+TWO_FRAMES = """
+import numpy as np
+import sketchtrack
+
+image = np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
+tracker = sketchtrack.create("fast", window_cells=24, turn=False)
+tracker.init(image, (20, 20, 20, 20))
+print(tracker.update(np.roll(image, 1, 1)).box.x)
 """
 
 
@@ -47,3 +74,31 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (blocked := tmp_path / "__pycache__").touch()  # a file in the folder's place stops root too
     result = python(script, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert result.stdout == "5\n", result.stderr
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_cache_is_compiled_again(tmp_path, suffix, kept):
+    (script := tmp_path / "script.py").write_text(KERNEL)
+    python(script)
+    (file,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+    whole = file.read_bytes()
+    file.write_bytes(whole[: int(kept * len(whole))])
+    result = python(script)
+    assert (result.stdout, result.stderr) == ("5\n", "")
+
+
+def test_a_kernel_is_compiled_again_when_code_that_it_inlines_changes(tmp_path):
+    package = shutil.copytree(TESTS.parent / "tracker", tmp_path / "sketchtrack", ignore=lambda *_: ["__pycache__"])
+    (package / "outer.py").write_text(OUTER)
+    for number in (1, 22):
+        (package / "inner.py").write_text(INNER.format(number))
+        result = python("-c", "from sketchtrack.outer import outer; print(outer())", PYTHONPATH=str(tmp_path))
+        assert result.stdout == f"{number}\n", result.stderr
+        assert list(package.glob("__pycache__/outer*.nbi"))
+
+
+def test_the_engine_runs_without_the_compiler():
+    result = python("-c", TWO_FRAMES, NUMBA_DISABLE_JIT="1")
+    assert result.returncode == 0, result.stderr
+    assert float(result.stdout) == pytest.approx(21, abs=1)

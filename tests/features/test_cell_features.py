@@ -7,10 +7,19 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sketchtrack.compiled import kernel
+from sketchtrack.correlation.fourier import Fourier, from_spectrum, to_spectrum
 from sketchtrack.features import cells as cell_module
-from sketchtrack.features.cells import CELL, OPPONENTS, PALETTE, RAW_CHANNELS, SIGNED, UNSIGNED, CellGrid
-from sketchtrack.correlation.fourier import Fourier
-from sketchtrack.features.projection import fit_projection
+from sketchtrack.features.cells import (
+    CELL,
+    OPPONENTS,
+    PALETTE,
+    RAW_CHANNELS,
+    SIGNED,
+    UNSIGNED,
+    describe_cells,
+    window_side,
+)
+from sketchtrack.features.projection import fit_projection, raw_cells
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat
 from sketchtrack.lanes import LANES, lane_array, load, splat, store, swap_halves, total
@@ -25,6 +34,16 @@ def lane_sums(a, b, out):
     store(out, (1,), min(x, y) / (max(x, 0.5) + splat(1)))
     store(out, (2,), swap_halves(x))
     return total(x)
+
+
+@kernel
+def forward(matrices, cells, halfway, spectrum):
+    to_spectrum(matrices, cells, halfway, spectrum)
+
+
+@kernel
+def backward(matrices, spectrum, halfway, cells):
+    from_spectrum(matrices, spectrum, halfway, cells)
 
 
 def test_lane_arithmetic_is_numpys():
@@ -47,10 +66,13 @@ def test_a_window_is_bilinear_sampling_with_the_border_repeated(seed, x, y, widt
         np.testing.assert_allclose(plane, ndimage.map_coordinates(channel, places, order=1, mode="nearest"), atol=0.05)
 
 
-def filled_grid(seed, rows=5, columns=7):
-    grid = CellGrid(2, rows, columns)
-    grid.planes[:] = ndimage.gaussian_filter(np.random.default_rng(seed).random(grid.planes.shape), (0, 0, 1, 1)) * 255
-    return grid
+def smooth_planes(seed):
+    noise = np.random.default_rng(seed).random((2, 3, window_side(5), window_side(7)), np.float32)
+    return ndimage.gaussian_filter(noise, (0, 0, 1, 1)) * 255
+
+
+def measure(planes):
+    return raw_cells(planes, 5, 7).reshape(-1, 5, 7, RAW_CHANNELS)
 
 
 def gradient_features(planes):
@@ -80,17 +102,16 @@ def gradient_features(planes):
 
 @given(seeds)
 def test_gradient_channels_are_normalised_histograms_of_orientation(seed):
-    grid = filled_grid(seed)
-    raw = grid.measure(2).reshape(2, 5, 7, RAW_CHANNELS)
-    for planes, window in zip(grid.planes, raw, strict=True):
+    for planes in smooth_planes(seed):
+        (window,) = measure(planes[None])
         error = np.c_[window[..., SIGNED], window[..., UNSIGNED]] - gradient_features(planes.astype(float))
         assert np.abs(error).max() < 0.08 and np.abs(error).mean() < 0.005  # the table's angles err by 0.08 of a bin
 
 
 def test_colour_channels_are_those_of_each_cells_mean_colour():
-    grid = filled_grid(0)
-    raw = grid.measure(1).reshape(5, 7, RAW_CHANNELS)
-    blue, green, red = grid.planes[0, :, 2:-2, 2:-2].reshape(3, 5, CELL, 7, CELL).mean((2, 4))
+    planes = smooth_planes(0)[:1]
+    (raw,) = measure(planes)
+    blue, green, red = planes[0, :, 2:-2, 2:-2].reshape(3, 5, CELL, 7, CELL).mean((2, 4))
     grey = (blue + green + red) / 3
     light = grey + cell_module._LIGHT_FLOOR
     opponents = np.dstack((grey / 255, (red - green) / 2**0.5 / light, (red + green - 2 * blue) / 6**0.5 / light))
@@ -100,10 +121,11 @@ def test_colour_channels_are_those_of_each_cells_mean_colour():
 
 
 def test_describing_is_measuring_then_projecting():
-    grid = filled_grid(0)
-    raw = grid.measure(2).reshape(2, 5, 7, RAW_CHANNELS).copy()
+    planes, mean, cells = smooth_planes(0), lane_array(1) + 0.25, lane_array(2, 5, 7)
+    raw = np.concatenate([measure(window[None]) for window in planes])
     projection = fit_projection(raw)
-    np.testing.assert_allclose(grid.describe(2, projection), raw @ projection, atol=1e-5)
+    describe_cells(planes, projection, mean, cells)
+    np.testing.assert_allclose(cells, raw @ projection - 0.25, atol=1e-5)
 
 
 @given(seeds, st.sampled_from([2, 4, 8]), st.sampled_from([2, 6, 8]))
@@ -111,12 +133,13 @@ def test_fourier_is_half_of_an_fft_and_backward_is_its_transpose(seed, rows, col
     rng, period = np.random.default_rng(seed), 8
     fourier, cells = Fourier(rows, columns, period), rng.standard_normal((rows, columns, LANES), np.float32)
     spectrum = lane_array(fourier.frequencies, 2)
-    fourier.forward(cells, spectrum)
+    halfway = lane_array(4 * period * period)
+    forward(fourier.forward, cells.reshape(-1, LANES), halfway, spectrum.reshape(-1, LANES))
     centring = np.exp(0.5j * (fourier.down[:, None] * (rows - 1) + fourier.across * (columns - 1)))
     whole = np.fft.fft2(cells, (period, period), (0, 1))[:4, np.arange(-3, 4)]
     expected = whole * (centring * fourier.weights[:, None])[..., None]
     np.testing.assert_allclose(spectrum[:, 0] + 1j * spectrum[:, 1], expected.reshape(-1, LANES), atol=1e-4)
 
     other, back = rng.standard_normal(spectrum.shape, np.float32), lane_array(rows, columns)
-    fourier.backward(other, back)
+    backward(fourier.backward, other.reshape(-1, LANES), halfway, back.reshape(-1, LANES))
     assert np.vdot(back, cells) == pytest.approx(np.vdot(other, spectrum), abs=1e-2)

@@ -15,7 +15,7 @@ class DetectionSettings:
     score_rate: float = 0.4  # of a target's mean score
     least_overlap: float = 0.3  # of a detection with the target that it corrects
     identity_weight: float = 0.2  # of the margin, beside the overlap
-    gain: float = 0.7  # the share of the way to a detection by which the box moves
+    gain: float = 0.8  # the share of the way to a detection by which the box moves
     weak_gain: float = 0.4  # the same for a detection at `starting_shortfall`, whose box is rougher
     learning_rate: float = 0.1
     duplicate: float = 0.5  # a spare detection that overlaps a target so much starts nothing
@@ -24,7 +24,7 @@ class DetectionSettings:
     outside: float = 0.3  # the share of its box out of the frame, past which a target counts as lost
     absent_frames: int = 25  # without a detection, after which a target that counts as lost is ended
     dormant_frames: int = 90  # for which an ended target can get its id back
-    return_log_odds: float = -3.0  # by its own appearance, for a detection that it does not overlap
-    return_reach: tuple[float, float] = (1.0, 0.04)  # in target sizes, and more for each frame away
+    return_log_odds: float = -1.5  # by its own appearance, for a detection that it does not overlap
+    return_reach: tuple[float, float] = (1.0, 0.02)  # in target sizes, and more for each frame away
     most_delay: int = 60  # frames
     kept_bytes: int = 64 << 20  # of past frames, on which late detections start targets

@@ -16,7 +16,6 @@ from sketchtrack.compiled import brief_kernel
 from sketchtrack.correlation.region import SearchRegion, Shift
 from sketchtrack.features.cells import CHANNELS
 from sketchtrack.features.pooling import BLOCKS, GRID, pool_boxes
-from sketchtrack.features.projection import EDGE_CHANNELS
 from sketchtrack.metric.online.learners import Euclidean, Learner, Lego, Pola
 from sketchtrack.metric.online.sketch import Sketch
 
@@ -42,7 +41,6 @@ class IdentitySettings:
     given_lessons: int = 6  # from a box that a person gave
     weight: float = 0.1  # of the margin, on a candidate's score
     contested_weight: float = 0.5  # the same, beside another target
-    colour_weight: float = 1.0  # beside edges
 
 
 class Likeness(NamedTuple):
@@ -59,15 +57,14 @@ class Identity:
         # Rows A such that (BᵀB/λ + I)^-½ = I − AᵀA. A shrink leaves B's rows orthogonal, so they need only scaling.
         self.axes = np.zeros((2, min(sketch_length // 2 - 1, DIMS) * (centres == "sketched"), DIMS), np.float32)
         self.positives = self.negatives = np.empty((0, 2))  # the last lesson's, as offsets from the target
-        self._apart, self._weights = 1.0, np.ones((1, CHANNELS), np.float32)
-        self._weights[0, EDGE_CHANNELS:] = settings.colour_weight
+        self._apart = 1.0
 
     def describe(self, region: SearchRegion, shifts: np.ndarray) -> np.ndarray:
         """A sample (n, BLOCKS, CHANNELS) at each of (n, 2) shifts."""
-        return pool_boxes(region.cells, shifts, region.size, self._weights)
+        return pool_boxes(region.cells, shifts, region.size)
 
     def describe_patch(self, patch: np.ndarray, region: SearchRegion) -> np.ndarray:
-        return pool_boxes(patch, _NO_SHIFT, region.size, self._weights)
+        return pool_boxes(patch, _NO_SHIFT, region.size)
 
     def likenesses(self, samples: np.ndarray) -> list[Likeness]:
         return [

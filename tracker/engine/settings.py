@@ -84,7 +84,7 @@ class SavedSettings:
     scales: tuple[float, ...] = (1.0, 0.75, 1.33, 1.0, 0.55, 1.8)  # of each sweep, beside the frame's change of size
     promising: float = -2.0  # the log-odds at which a place is worth fitting
     fitting_steps: int = 4
-    found: float = 2.0
+    found: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,7 @@ class Target:
             positives=boxes(identity.positives + found.shift),
             negatives=boxes(identity.negatives + found.shift),
             candidates=boxes(np.reshape(found.candidates, (-1, 3))[:, :2]),
-            particles=np.array([self.pose.at(x, y).box for x, y in self._particles.centres.tolist()]).reshape(-1, 4),
+            particles=np.array([self.pose.at(x, y).box for x, y in self._particles.places(self.pose).tolist()]),
             centres=identity.pictures(),
         )
 

@@ -10,20 +10,15 @@ GRID = 4  # blocks a side
 BLOCKS = GRID * GRID
 
 
-def pool_boxes(cells: np.ndarray, shifts: np.ndarray, size: tuple[float, float], weights: np.ndarray) -> np.ndarray:
-    """(n, BLOCKS, CHANNELS), each of unit length, for boxes of `size` cells at (n, 2) shifts from the map's middle.
-
-    `weights` (1, CHANNELS) scale the channels.
-    """
+def pool_boxes(cells: np.ndarray, shifts: np.ndarray, size: tuple[float, float]) -> np.ndarray:
+    """(n, BLOCKS, CHANNELS), each of unit length, for boxes of `size` cells at (n, 2) shifts from the map's middle."""
     out = np.empty((len(shifts), BLOCKS, CHANNELS), np.float32)
-    _pool_boxes(cells, shifts, size, weights, out)
+    _pool_boxes(cells, shifts, size, out)
     return out
 
 
 @brief_kernel
-def _pool_boxes(
-    cells: np.ndarray, shifts: np.ndarray, size: tuple[float, float], weights: np.ndarray, out: np.ndarray
-) -> None:
+def _pool_boxes(cells: np.ndarray, shifts: np.ndarray, size: tuple[float, float], out: np.ndarray) -> None:
     width, height = size[0] / GRID, size[1] / GRID
     for box in range(len(shifts)):
         energy = splat(0)
@@ -36,7 +31,6 @@ def _pool_boxes(
                 for x in range(greater(int(left), 0), lesser(int(left + width) + 1, cells.shape[1])):
                     wide = greater(lesser(x + 1, left + width) - greater(x, left), 0)
                     mean = mean + load(cells, (y, x)) * (tall * wide)
-            mean = mean * load(weights, (0,))
             store(out, (box, block), mean)
             energy = energy + mean * mean
         scale = (total(energy) + 1e-6) ** -0.5

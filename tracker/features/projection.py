@@ -17,7 +17,6 @@ from sketchtrack.features.cells import (
 from sketchtrack.lanes import lane_array
 
 _HARMONICS = (0, 1, 2, 3, 4, 6)
-EDGE_CHANNELS = 2 * len(_HARMONICS) - 1  # the rest are colour
 _BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _PALETTE_WEIGHT = 0.5, 1.0, 0.5
 
 

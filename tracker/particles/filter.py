@@ -13,6 +13,7 @@ from sketchtrack.metric.flipflop import flip_flop
 from sketchtrack.motion import Point
 from sketchtrack.particles.pairs import Recent, unlike_shifts
 from sketchtrack.particles.resampling import normalised, resample
+from sketchtrack.pose import Pose
 from sketchtrack.scene.occlusion import Neighbour
 
 Describe = Callable[[SearchRegion, np.ndarray], np.ndarray]
@@ -34,7 +35,7 @@ class ParticleSettings:
 
 
 class ParticleFilter:
-    """Particles exist only while they are needed, but the pairs for the metric are gathered all along."""
+    """Particles move only while they are needed, but the pairs for the metric are gathered all along."""
 
     def __init__(self, count: int, pairs: str | None, settings: ParticleSettings, seed: int) -> None:
         """With no kind of `pairs`, the distance stays Euclidean."""
@@ -60,6 +61,10 @@ class ParticleFilter:
             self._dissimilar.add(matrix - self.template)
         self.template += np.float32(self._settings.template_rate) * (own - self.template)
         self._lessons += 1
+
+    def places(self, pose: Pose) -> np.ndarray:
+        """The particles' centres. While they are not needed they rest on the target's pose, from which they set out."""
+        return self.centres if len(self.centres) else np.tile((pose.x, pose.y), (self._count, 1))
 
     def stop(self) -> None:
         self.centres = self.centres[:0]

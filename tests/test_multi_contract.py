@@ -106,17 +106,17 @@ def test_an_unknown_name_lists_the_choices():
 
 def test_names_mean_what_they_say():
     default = follow(started("default"), FRAMES[1:])
-    assert default == follow(started("particles"), FRAMES[1:])
-    assert default != follow(started("default", seed=1), FRAMES[1:])
+    particles = follow(started("particles"), FRAMES[1:])
+    assert default != particles != follow(started("particles", seed=1), FRAMES[1:])
     euclidean = follow(started("particles-euclidean"), FRAMES[1:])
-    assert default[0] == euclidean[0] and default[-1] != euclidean[-1]  # they part once there are pairs to learn from
+    assert particles[0] == euclidean[0] and particles[-1] != euclidean[-1]  # once there are pairs to learn from
     alone = create("default")
     alone.init(FRAMES[0], BOXES[0, 0])
     assert [found[1] for found in follow(started("independent"), FRAMES[1:4])] == follow(alone, FRAMES[1:4])
 
 
 def test_each_kind_of_pair_teaches_its_own_metric():
-    last = [follow(started("default", pairs=pairs), FRAMES[1:])[-1] for pairs in ("near", "far", "others")]
+    last = [follow(started("particles", pairs=pairs), FRAMES[1:])[-1] for pairs in ("near", "far", "others")]
     for estimates in last:
         assert_on_target(estimates, -1)
     assert len({estimates[1].box for estimates in last}) == 3

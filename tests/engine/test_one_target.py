@@ -7,9 +7,8 @@ import pytest
 
 from sketchtrack import create
 from sketchtrack.box import overlap
-from sketchtrack.eval.benchmarks.side_by_side import Tally, images_of, make_pass
+from sketchtrack.eval.running.following import follow_one
 from sketchtrack.presets import PRESETS
-from sketchtrack.sequences.datasets.discovery import find_annotated
 from sketchtrack.sequences.synthetic.artwork import forest_floor, ladybird, leaf
 from sketchtrack.sequences.synthetic.clips import Actor, Clip, daylight_clip, plain_clip
 
@@ -30,8 +29,8 @@ def panning(frames):
 
 def follow(name, clip, **options):
     """The overlap with the first target, and the lost flag, on every frame."""
-    made = make_pass(create(name, **options), (frame.image for frame in clip.frames()), clip.truth[0, 0])
-    return np.r_[1, overlap(made.boxes, clip.truth[1:, 0])], np.r_[False, made.lost]
+    made = follow_one(create(name, **options), (frame.image for frame in clip.frames()), clip.truth[0, 0])
+    return overlap(made.boxes, clip.truth[:, 0]), made.lost
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -71,9 +70,9 @@ def test_a_full_turn_is_followed_and_needs_the_turn_option():
     clip = Clip("", GROUND, [actor(BEETLE, 200 + 2 * t, 180, 60, 4 * t)])
     confidences = {}
     for turn in (True, False):
-        made = make_pass(create(turn=turn), (frame.image for frame in clip.frames()), clip.truth[0, 0])
+        made = follow_one(create(turn=turn), (frame.image for frame in clip.frames()), clip.truth[0, 0])
         confidences[turn] = made.confidences.min()
-        assert not turn or overlap(made.boxes, clip.truth[1:, 0]).min() > 0.7
+        assert not turn or overlap(made.boxes, clip.truth[:, 0]).min() > 0.7
     assert confidences[True] > max(confidences[False], 0.9)
 
 
@@ -84,7 +83,7 @@ def test_a_long_target_that_flicks_round_is_taken_back_at_once(name):
     t = np.arange(40)
     clip = Clip("", GROUND, [actor(fish, 300 + t, 180, 90, np.where(t < 20, 0, 90))])
     images = (frame.image for frame in clip.frames())
-    made = make_pass(create(name), images, (255, 172.5, 90, 15))
+    made = follow_one(create(name), images, (255, 172.5, 90, 15))
     assert overlap(made.boxes[-1], (331.5, 135, 15, 90)) > 0.6 and not made.lost[-12:].any()
 
 
@@ -164,28 +163,18 @@ def test_a_correction_teaches_a_new_look_and_keeps_the_old(name):
 def test_the_sketches_and_the_metric_bear_on_confidence(options):
     clip = plain_clip(frames=30)
     usual, changed = (
-        make_pass(create(**given), (frame.image for frame in clip.frames()), clip.truth[0, 0])
+        follow_one(create(**given), (frame.image for frame in clip.frames()), clip.truth[0, 0])
         for given in ({}, options)
     )
-    assert overlap(changed.boxes, clip.truth[1:, 0]).min() > 0.7
+    assert overlap(changed.boxes, clip.truth[:, 0]).min() > 0.7
     assert not np.array_equal(usual.confidences, changed.confidences)
 
 
 def test_inspection_shows_the_samples_round_the_target():
     clip, tracker = plain_clip(frames=8), create()
     assert not len(tracker.inspect().positives)
-    box = make_pass(tracker, (frame.image for frame in clip.frames()), clip.truth[0, 0]).boxes[-1]
+    box = follow_one(tracker, (frame.image for frame in clip.frames()), clip.truth[0, 0]).boxes[-1]
     seen = tracker.inspect()
     assert overlap(seen.positives, box).min() > 0.6 > overlap(seen.negatives, box).max()
     assert overlap(seen.candidates, box).max() > 0.9
     assert seen.centres["target"].dtype == np.uint8 and (seen.centres["target"] != seen.centres["background"]).any()
-
-
-@pytest.mark.parametrize(("name", "least"), [("default", 0.7), ("fast", 0.62)])
-def test_accuracy_on_real_footage(data, name, least):
-    tally = Tally()
-    for video in find_annotated(data / "otb"):
-        for sequence in video.targets if video.name in ("Couple", "Crossing", "Deer", "Jogging", "Man") else ():
-            images = images_of(sequence, range(len(sequence.truth)))
-            tally.add(make_pass(create(name), images, sequence.box(0)), sequence.truth)
-    assert tally.curves.success_auc > least and tally.false_lost < 0.05

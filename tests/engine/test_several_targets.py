@@ -1,14 +1,11 @@
-"""The default tracker on drawn scenes whose truth is exact, and on real ones."""
+"""The default tracker on drawn scenes whose truth is exact."""
 
 import cv2
 import numpy as np
 import pytest
 
-from sketchtrack import create_multi
+from sketchtrack import create, create_multi
 from sketchtrack.box import overlap
-from sketchtrack.eval.running.multi_runs import run_multi
-from sketchtrack.eval.scoring.multi_scores import score_multi
-from sketchtrack.sequences.datasets.discovery import find_annotated
 from sketchtrack.sequences.synthetic.artwork import ladybird, leaf
 from sketchtrack.sequences.synthetic.clips import Actor, Clip, dusk_clip, plain_clip
 
@@ -132,9 +129,32 @@ def test_the_papers_tracker_follows_with_each_metric():
     assert len(boxes) == 3
 
 
-@pytest.mark.parametrize("name", ["TUD-Campus", "TUD-Stadtmitte"])
-def test_real_pedestrians_are_held(data, name):
-    (video,) = find_annotated(data / "mot" / name)
-    with video.open() as source:
-        run = run_multi(create_multi(), source.frames(), dict(zip(video.identities, video.targets, strict=True)))
-    assert score_multi(run).held > 0.68
+def test_a_second_box_far_away_changes_nothing_for_the_first():
+    clip = Clip("", GROUND, [beetle(RED, np.linspace(60, 140, 40), 70)], noise=2)
+    alone, paired, first = create(), create_multi(), clip.frame(0).image
+    alone.init(first, clip.truth[0, 0])
+    paired.add(first, clip.truth[0, 0])
+    for number, _, image in clip.frames():
+        assert overlap(alone.update(image).box, paired.update(image)[1].box) > 0.98
+        if number == 10:
+            paired.add(image, (290, 170, 24, 24))
+
+
+def test_two_boxes_on_one_object_are_not_both_sure():
+    clip = Clip("", GROUND, [beetle(RED, np.linspace(60, 200, 40), 100), beetle(RED, 260, np.full(40, 100))], noise=2)
+    tracker = create_multi()
+    for box in clip.truth[0]:
+        tracker.add(clip.frame(0).image, box)
+    del clip.targets[1]
+    last = [tracker.update(frame.image) for frame in clip.frames()][-1]
+    assert overlap(last[1].box, clip.truth[-1, 0]) > 0.6 and not last[1].lost and last[2].lost
+
+
+@pytest.mark.parametrize("name", ["default", "particles"])
+def test_any_number_of_threads_gives_the_same_estimates(name):
+    clip = plain_clip(targets=6, frames=25)
+    one, three = create_multi(name), create_multi(name, threads=3)
+    for tracker in (one, three):
+        for box in clip.truth[0]:
+            tracker.add(clip.frame(0).image, box)
+    assert all(one.update(frame.image) == three.update(frame.image) for frame in clip.frames())

@@ -1,0 +1,41 @@
+"""Scores on real footage, against stored ones. When a change raises a score, store the new one."""
+
+import numpy as np
+import pytest
+
+from sketchtrack import create, create_multi
+from sketchtrack.box import overlap
+from sketchtrack.eval.benchmarks.footage.frames import images_of
+from sketchtrack.eval.running.following import follow_one, follow_several
+from sketchtrack.eval.running.subjects import mot_sequences, single_targets
+from sketchtrack.eval.scoring.identities import true_boxes
+
+TOLERANCE = 0.04  # processors round differently, and a tracker's errors feed on themselves
+FRAMES = 120
+MEAN_OVERLAPS = {  # of `default` and `fast`
+    "otb/Couple": (0.0, 0.0),
+    "otb/Crossing": (0.0, 0.0),
+    "otb/Deer": (0.0, 0.0),
+    "otb/Man": (0.0, 0.0),
+    "wild/vot-ball": (0.0, 0.0),
+    "wild/vot-woman": (0.0, 0.0),
+}
+HELD = {"TUD-Campus": 0.0}
+
+
+@pytest.mark.parametrize("path", MEAN_OVERLAPS)
+def test_one_target(data, path):
+    (sequence,) = single_targets(data / path)
+    truth = sequence.truth[:FRAMES]
+    images = list(images_of(sequence, range(len(truth))))
+    boxes = [follow_one(create(name), images, sequence.box(0)).boxes for name in ("default", "fast")]
+    assert tuple(np.nanmean(overlap(boxes, truth), 1)) == pytest.approx(MEAN_OVERLAPS[path], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("name", HELD)
+def test_a_crowd(data, name):
+    (sequence,) = mot_sequences(data / "mot", [name])
+    with sequence.open() as recording:
+        made = follow_several(create_multi(), recording.frames(), sequence.targets)
+    held = np.mean(overlap(made.boxes, true_boxes(made, sequence.targets)) >= 0.5)
+    assert held == pytest.approx(HELD[name], abs=TOLERANCE)

@@ -1,0 +1,62 @@
+"""Tracking a recording from keyframes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sketchtrack import annotate
+from sketchtrack.box import overlap
+from sketchtrack.offline.fusion import fuse
+
+N = np.arange(48)
+CENTRES = np.c_[50 + 6 * N, 120 + 70 * np.sin(N / 6)]
+TRUTH = np.c_[CENTRES - 20, np.full((48, 2), 40)]
+
+
+@pytest.fixture(scope="module")
+def frames(draw):
+    return [draw(centre, (350, 40)) for centre in CENTRES]
+
+
+def keys(*numbers):
+    return {number: tuple(TRUTH[number]) for number in numbers}
+
+
+def test_spans_are_filled_keyframes_kept_and_absences_left_out(frames):
+    tracks = annotate(frames, {7: keys(2, 20, 35) | {25: None}, 9: {0: (330, 20, 40, 40)}})
+    assert list(tracks[7]) == [*range(2, 25), *range(35, 48)] and list(tracks[9]) == list(N)
+    assert all(tracks[7][number].box == box for number, box in keys(2, 20, 35).items())
+    assert overlap([each.box for each in tracks[7].values()], TRUTH[list(tracks[7])]).min() > 0.7
+
+
+def test_any_number_of_threads_gives_the_same_tracks(frames):
+    assert annotate(frames, {1: keys(0, 15, 30)}, threads=1) == annotate(frames, {1: keys(0, 15, 30)}, threads=3)
+
+
+def test_the_backward_pass_mends_what_the_forward_one_lost(draw):
+    centres = [(60, 60)] * 12 + [(330, 180)] * 12
+    keyframes = {1: {0: (40, 40, 40, 40), 23: (310, 160, 40, 40)}}
+    track = annotate([draw(centre) for centre in centres], keyframes, long_term=False)[1]
+    assert overlap([each.box for each in track.values()], [(x - 20, y - 20, 40, 40) for x, y in centres]).min() > 0.6
+
+
+def test_confidence_is_low_where_the_target_cannot_be_seen(draw, frames):
+    track = annotate(frames[:20] + [draw()] * 10 + frames[30:], {1: keys(0, 47)})[1]
+    confidences = np.array([each.confidence for each in track.values()])
+    assert confidences[22:28].max() < 0.5 < confidences[:15].min()
+
+
+@pytest.mark.parametrize(
+    ("keyframes", "cause"), [({1: {48: (1, 1, 9, 9)}}, "48"), ({1: {0: (1, 1, -9, 9)}}, "-9"), ([1], "dict")]
+)
+def test_bad_keyframes_are_quoted(frames, keyframes, cause):
+    with pytest.raises(ValueError, match=cause):
+        annotate(frames, keyframes)
+
+
+@given(st.integers(0, 10_000), st.integers(3, 60))
+def test_any_two_passes_fuse_into_valid_rows(seed, count):
+    rng = np.random.default_rng(seed)
+    rows = fuse(*rng.uniform((-50, -50, 1, 1, 0, 0, -90), (50, 50, 90, 90, 1, 1, 90), (2, count, 7)))
+    assert np.isfinite(rows).all() and (rows[:, 2:4] > 0).all() and (np.abs(rows[:, 4] - 0.5) <= 0.5).all()
