@@ -1,4 +1,4 @@
-"""Kernels under numba's bounds checks, without the compiler, and with a cache that is stale, damaged or cannot be written."""
+"""Kernels under numba's bounds checks, without the compiler, and with a stale, damaged or unwritable cache."""
 
 import os
 import shutil

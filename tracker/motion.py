@@ -104,7 +104,7 @@ class Motion:
     def keeps_course(self) -> bool:
         return self.straightness > self._settings.kept_course
 
-    def observe(self, position: Point, interval: float, size: float, sure: bool, covered: bool = False) -> None:
+    def observe(self, position: Point, interval: float, size: float, sure: bool = True, covered: bool = False) -> None:
         """Move to a measured position. Only `sure` steps count in the course."""
         settings, expected = self._settings, self._predict(interval)
         across, down = position[0] - self.position[0], position[1] - self.position[1]

@@ -13,14 +13,14 @@ from sketchtrack.eval.scoring.identities import true_boxes
 TOLERANCE = 0.04  # processors round differently, and a tracker's errors feed on themselves
 FRAMES = 120
 MEAN_OVERLAPS = {  # of `default` and `fast`
-    "otb/Couple": (0.0, 0.0),
-    "otb/Crossing": (0.0, 0.0),
-    "otb/Deer": (0.0, 0.0),
-    "otb/Man": (0.0, 0.0),
-    "wild/vot-ball": (0.0, 0.0),
-    "wild/vot-woman": (0.0, 0.0),
+    "otb/Couple": (0.78, 0.79),
+    "otb/Crossing": (0.83, 0.83),
+    "otb/Deer": (0.82, 0.81),
+    "otb/Man": (0.84, 0.81),
+    "wild/vot-ball": (0.85, 0.85),
+    "wild/vot-woman": (0.80, 0.84),
 }
-HELD = {"TUD-Campus": 0.0}
+HELD = {"TUD-Campus": 0.96}
 
 
 @pytest.mark.parametrize("path", MEAN_OVERLAPS)

@@ -22,7 +22,7 @@ from sketchtrack.features.cells import (
 from sketchtrack.features.projection import fit_projection, raw_cells
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat
-from sketchtrack.lanes import LANES, lane_array, load, splat, store, swap_halves, total
+from sketchtrack.lanes import LANES, greater, lane_array, lesser, load, splat, store, swap_halves, total
 
 seeds = st.integers(0, 10_000)
 
@@ -31,7 +31,7 @@ seeds = st.integers(0, 10_000)
 def lane_sums(a, b, out):
     x, y = load(a, (0,)), load(b, (0,))
     store(out, (0,), x * y + 2 - y)
-    store(out, (1,), min(x, y) / (max(x, 0.5) + splat(1)))
+    store(out, (1,), lesser(x, y) / (greater(x, 0.5) + splat(1)))
     store(out, (2,), swap_halves(x))
     return total(x)
 

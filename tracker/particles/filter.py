@@ -84,7 +84,7 @@ class ParticleFilter:
         """
         settings, pose = self._settings, region.pose
         if not len(self.centres):
-            self.centres = np.tile(last, (self._count, 1))
+            self.centres = np.full((self._count, 2), last, float)
         deviation = pose.size * math.hypot(settings.noise, settings.error_noise * error)
         self.centres += np.subtract((pose.x, pose.y), last) + self._random.normal(0, deviation, self.centres.shape)
         shifts = np.stack(region.shift_to(*self.centres.T), 1)
