@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.arguments import Boxes, Force, Fps, Seed, TrackerName, TrackerOptions, parse_box, parse_options
+from sketchtrack.cli.arguments import (
+    Boxes,
+    Channel,
+    Force,
+    Fps,
+    Seed,
+    TrackerName,
+    TrackerOptions,
+    parse_box,
+    parse_options,
+)
 from sketchtrack.cli.display import require_display
 from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.window.playing import play_recording
@@ -35,6 +45,7 @@ def play(
     option: TrackerOptions = None,
     seed: Seed = 0,
     fps: Fps = None,
+    channel: Channel = None,
     force: Force = False,
 ) -> None:
     """Track, review and correct a video, in a window.
@@ -48,5 +59,5 @@ def play(
     check_number("--speed", speed, 0.01, math.inf)
     choice = TrackerChoice(tracker, seed, parse_options(option))
     boxes = [parse_box(text) for text in box or ()]
-    request = TrackRequest(address, out, boxes=boxes, start=start, fps=fps, force=force)
+    request = TrackRequest(address, out, boxes=boxes, start=start, fps=fps, channel=channel, force=force)
     play_recording(request, tracks, None if choice == TrackerChoice() else choice, speed)

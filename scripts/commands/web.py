@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sketchtrack.cli.arguments import Fps, Seed, TrackerName, TrackerOptions, parse_options
+from sketchtrack.cli.arguments import Channel, Fps, Seed, TrackerName, TrackerOptions, parse_options
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 
@@ -28,6 +28,7 @@ def web(
     option: TrackerOptions = None,
     seed: Seed = 0,
     fps: Fps = None,
+    channel: Channel = None,
 ) -> None:
     """Draw, track, review, correct, measure and export, in a browser.
 
@@ -38,4 +39,4 @@ def web(
     check_integer("--port", port, 0, 65535)
     choice = TrackerChoice(tracker, seed, parse_options(option))
     choice.check()
-    serve(address, tracks, port, browser, None if choice == TrackerChoice() else choice, fps)
+    serve(address, tracks, port, browser, None if choice == TrackerChoice() else choice, fps, channel)

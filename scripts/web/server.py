@@ -30,7 +30,13 @@ _SHUTDOWN_SECONDS = 2
 
 
 def serve(
-    address: str | None, tracks: Path | None, port: int, browser: bool, choice: TrackerChoice | None, fps: float | None
+    address: str | None,
+    tracks: Path | None,
+    port: int,
+    browser: bool,
+    choice: TrackerChoice | None,
+    fps: float | None,
+    channel: int | None,
 ) -> None:
     """Serve until Ctrl-C, and then save what is left."""
     root = Path()
@@ -42,7 +48,7 @@ def serve(
         address = source_places(tracks, read_info(tracks))[0]
     with (
         listening(port) as listener,
-        closing(Sources(Folder(root), choice, fps)) as sources,
+        closing(Sources(Folder(root), choice, fps, channel)) as sources,
         _showing_warnings(sources),
     ):
         if address:

@@ -51,8 +51,10 @@ class _Entry:
 class Sources:
     """Each source is open once, however many tabs show it. One that none shows is closed until it is asked for."""
 
-    def __init__(self, folder: Folder, choice: TrackerChoice | None = None, fps: float | None = None) -> None:
-        self.folder, self._choice, self._fps = folder, choice, fps
+    def __init__(
+        self, folder: Folder, choice: TrackerChoice | None = None, fps: float | None = None, channel: int | None = None
+    ) -> None:
+        self.folder, self._choice, self._fps, self._channel = folder, choice, fps, channel
         self.first: str | None = None  # the one that the command line named
         self.warnings: list[str] = []
         self._entries: dict[str, _Entry] = {}
@@ -116,9 +118,8 @@ class Sources:
 
     def _open_recording(self, address: Path, tracks: Path | None) -> OpenRecording:
         info = read_info(tracks) if tracks else None
-        reader = partial(
-            open_recording, address, self._fps or (info.fps if info else None), info.channel if info else None
-        )
+        channel = info.channel if info and self._channel is None else self._channel
+        reader = partial(open_recording, address, self._fps or (info.fps if info else None), channel)
         with ExitStack() as stack:
             frames = FrameCache(stack.enter_context(source := reader()))
             origin, path = self._work_files(source, address, tracks)

@@ -4,6 +4,7 @@ import io
 import socket
 import threading
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ import httpx
 import numpy as np
 import psutil
 import pytest
+import tifffile
 
 from sketchtrack.box import overlap
 from sketchtrack.cli.web import sources
@@ -201,3 +203,12 @@ def test_mistakes_get_one_line(refused, server, footage):
     assert "new.csv" in refused("web", footage.path, "--tracks", "new.json")
     assert "nonsense" in refused("web", "--tracker", "nonsense")
     assert not list(Path().glob("new*"))
+
+
+def test_a_stacks_channel_can_be_chosen(folder):
+    stack = np.zeros((4, 2, 32, 32), np.uint8)
+    stack[:, 1] = 200
+    tifffile.imwrite(folder / "cells.tif", stack, imagej=True, metadata={"axes": "TCYX"})
+    with closing(sources.Sources(sources.Folder(folder), channel=1)) as opened:
+        project = opened.get(opened.add(folder / "cells.tif")).project
+        assert project.frames.at(3).image.min() == 200 and project.info.channel == 1
