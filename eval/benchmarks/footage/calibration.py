@@ -22,7 +22,7 @@ _FRAMES = 250  # of a run, so that a long sequence does not outweigh the rest
 _CROWD_FRAMES = 400
 
 
-class _Recorder(Engine):
+class _EngineKeepingCues(Engine):
     """Keeps the cues behind each estimate, by its box."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ def single_samples(sequence: Sequence) -> np.ndarray:
 
 def crowd_samples(sequence: MotSequence) -> np.ndarray:
     """The same from a run with all identities, thinned to as many rows as one target gives."""
-    engine = _Recorder()
+    engine = _EngineKeepingCues()
     with sequence.open() as recording:
         made = follow_several(engine, islice(recording.frames(), min(sequence.length, _CROWD_FRAMES)), sequence.targets)
     overlaps = np.nan_to_num(overlap(made.boxes, true_boxes(made, sequence.targets)))

@@ -42,8 +42,8 @@ def test_reliability_matches_scikit_learn():
     rng = np.random.default_rng(0)
     confidences = rng.uniform(0.2, 1, 500)
     overlaps = np.where(rng.random(500) < confidences**2, 0.8, rng.choice([0, 0.3], 500))
-    found, judged = Reliability.of(overlaps, confidences), overlaps != 0.3
-    on_target, confidence = calibration_curve(overlaps[judged] > 0.5, confidences[judged], n_bins=10)
+    found = Reliability.of(overlaps, confidences)
+    on_target, confidence = calibration_curve(overlaps > 0.5, confidences, n_bins=10)
     np.testing.assert_allclose([found.on_target, found.confidence], [on_target, confidence])
     assert Reliability.of(np.array([1, 1, 1, 0]), np.array([0.9, 0.9, 0.9, 0.5])).error == pytest.approx(0.2)
 
