@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from sketchtrack.eval.running.protocols import TRE_SHORTEST_RUN, starts
-from sketchtrack.eval.running.runs import Run, SequenceJob, failure, run_job
+from sketchtrack.eval.running.runs import PlannedRun, SequenceJob, failure, run_job
 from sketchtrack.eval.running.store import Store, frames_stamp, keyed_run
 from sketchtrack.eval.running.subjects import Subject
 from sketchtrack.eval.running.workers import DaskWorkers, LocalWorkers, WorkerLostError
@@ -35,7 +35,7 @@ class Trial:
     protocol: str
     tracker: TrackerSpec
     sequence: Subject
-    runs: tuple[Run, ...]
+    runs: tuple[PlannedRun, ...]
     frame_size: tuple[int, int]
 
 
@@ -64,9 +64,9 @@ def plan_trials(
     return trials
 
 
-def missing_runs(trials: list[Trial], store: Store | None) -> dict[Subject, list[Run]]:
+def missing_runs(trials: list[Trial], store: Store | None) -> dict[Subject, list[PlannedRun]]:
     """The distinct runs that the store lacks; all of them if there is no store."""
-    missing: dict[Subject, dict[str, Run]] = {}
+    missing: dict[Subject, dict[str, PlannedRun]] = {}
     for trial in trials:
         for run in trial.runs:
             if store is None or store.load(run) is None:
@@ -75,7 +75,7 @@ def missing_runs(trials: list[Trial], store: Store | None) -> dict[Subject, list
 
 
 def make_runs(
-    runs: dict[Subject, list[Run]], store: Store, workers: LocalWorkers | DaskWorkers, progress: Progress
+    runs: dict[Subject, list[PlannedRun]], store: Store, workers: LocalWorkers | DaskWorkers, progress: Progress
 ) -> dict[str, str]:
     """Store each run as it finishes. Returns the error of each that failed, by key; those are not stored."""
     jobs = group_runs(runs, workers.count)
@@ -99,7 +99,7 @@ def make_runs(
     return errors
 
 
-def group_runs(runs: dict[Subject, list[Run]], workers: int) -> list[SequenceJob]:
+def group_runs(runs: dict[Subject, list[PlannedRun]], workers: int) -> list[SequenceJob]:
     """Jobs small enough to keep every worker busy, longest first.
 
     Only our own trackers share frames: others may draw on a frame, or keep state outside the instance.
@@ -109,7 +109,7 @@ def group_runs(runs: dict[Subject, list[Run]], workers: int) -> list[SequenceJob
     jobs = []
     for sequence, own in runs.items():
         length = sequence.length
-        groups: list[list[Run]] = [[]]
+        groups: list[list[PlannedRun]] = [[]]
         for run in sorted((run for run in own if run.tracker.is_ours), key=lambda run: run.start.row):
             if len(groups[-1]) >= min(_MOST_SHARING, most_updates / (length - run.start.row)):
                 groups.append([])

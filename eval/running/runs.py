@@ -29,7 +29,7 @@ _ONE_JOB_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Run:
+class PlannedRun:
     tracker: TrackerSpec
     code: str  # the tracker's fingerprint
     seed: int
@@ -44,7 +44,7 @@ class SequenceJob:
     source: Path
     first_frame: int
     length: int
-    runs: tuple[Run, ...]
+    runs: tuple[PlannedRun, ...]
 
     @property
     def updates(self) -> int:
@@ -94,7 +94,7 @@ def failure(error: str) -> Outcome:
 class _GuardedRun:
     """Makes its tracker when its first frame comes, and keeps any error to itself."""
 
-    def __init__(self, run: Run, first_frame: int) -> None:
+    def __init__(self, run: PlannedRun, first_frame: int) -> None:
         self._run, self.first_frame = run, first_frame
         self._going: SingleRun | MultiRun | None = None
         self.error = ""

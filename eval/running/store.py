@@ -10,7 +10,7 @@ import numpy as np
 
 from sketchtrack.eval.running.following import Outcome
 from sketchtrack.eval.running.protocols import HandOvers, Initialisation
-from sketchtrack.eval.running.runs import Run
+from sketchtrack.eval.running.runs import PlannedRun
 from sketchtrack.eval.running.subjects import Subject
 from sketchtrack.eval.trackers.spec import TrackerSpec
 from sketchtrack.sequences.outputs import write_atomically
@@ -28,7 +28,7 @@ def frames_stamp(sequence: Subject) -> str:
     return _digest([sequence.name, sequence.first_frame, sequence.length, stamps])
 
 
-def keyed_run(tracker: TrackerSpec, code: str, seed: int, frames: str, start: Initialisation | HandOvers) -> Run:
+def keyed_run(tracker: TrackerSpec, code: str, seed: int, frames: str, start: Initialisation | HandOvers) -> PlannedRun:
     """The protocol is no part of the key, so OPE and the first run of TRE are made once."""
     name = tracker.name if isinstance(tracker.name, str) else tracker.name.__qualname__
     if isinstance(start, HandOvers):
@@ -36,14 +36,14 @@ def keyed_run(tracker: TrackerSpec, code: str, seed: int, frames: str, start: In
     else:
         given = start.box
     key = _digest([FORMAT, __version__, name, tracker.options, code, seed, frames, start.row, given])
-    return Run(tracker, code, seed, start, key)
+    return PlannedRun(tracker, code, seed, start, key)
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def save(self, run: Run, outcome: Outcome) -> None:
+    def save(self, run: PlannedRun, outcome: Outcome) -> None:
         facts = {"format": FORMAT, "version": __version__, "tracker": run.tracker.label, "seed": run.seed}
         facts |= {"seconds": outcome.seconds, "updates": outcome.updates, "notes": outcome.notes}
         content = io.BytesIO()
@@ -51,7 +51,7 @@ class Store:
         np.savez(content, boxes=outcome.boxes, facts=json.dumps(facts), **arrays)
         write_atomically(self.folder / f"{run.key}.npz", content.getvalue())
 
-    def load(self, run: Run) -> Outcome | None:
+    def load(self, run: PlannedRun) -> Outcome | None:
         """None if the run has not been made, or its file is damaged."""
         try:
             return read_run(self.folder / f"{run.key}.npz")

@@ -6,7 +6,7 @@ from sketchtrack.eval import Curves, Mean, Score, TrackerSpec, find_sequences
 from sketchtrack.eval.running.following import Outcome
 from sketchtrack.eval.running.protocols import Initialisation
 from sketchtrack.eval.running.runner import Trial, plan_trials
-from sketchtrack.eval.running.runs import Run
+from sketchtrack.eval.running.runs import PlannedRun
 from sketchtrack.eval.running.store import Store
 from sketchtrack.eval.scoring.scores import Rules, score_boxes, score_trial
 from sketchtrack.eval.scoring.summaries import mean_over_seeds, summarise
@@ -15,7 +15,7 @@ from sketchtrack.eval.scoring.summaries import mean_over_seeds, summarise
 def test_runs_are_pooled_by_frame_and_a_failed_run_is_all_misses(clips, tmp_path):
     sequence, store = find_sequences(clips)[1], Store(tmp_path)
     runs = tuple(
-        Run(TrackerSpec("tri"), "", 0, Initialisation(row, sequence.box(row)), f"run{row}") for row in (10, 30)
+        PlannedRun(TrackerSpec("tri"), "", 0, Initialisation(row, sequence.box(row)), f"run{row}") for row in (10, 30)
     )
     store.save(runs[0], Outcome(sequence.truth[10:], seconds=0.5, updates=29, confidences=np.ones(30)))
     score = score_trial(
