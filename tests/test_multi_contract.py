@@ -15,7 +15,7 @@ from sketchtrack.limits import MAX_PARTICLES, MAX_TARGETS
 from sketchtrack.presets import MULTI_PRESETS, multi_names
 from sketchtrack.sequences.synthetic.clips import plain_clip
 
-CLIP = plain_clip(targets=2, frames=14, size=(192, 144))
+CLIP = plain_clip(targets=2, frames=26, size=(192, 144))
 FRAMES = [frame.image for frame in CLIP.frames()]
 BOXES = CLIP.truth
 

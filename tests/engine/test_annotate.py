@@ -34,11 +34,13 @@ def test_any_number_of_threads_gives_the_same_tracks(frames):
     assert annotate(frames, {1: keys(0, 15, 30)}, threads=1) == annotate(frames, {1: keys(0, 15, 30)}, threads=3)
 
 
-def test_the_backward_pass_mends_what_the_forward_one_lost(draw):
-    centres = [(60, 60)] * 12 + [(330, 180)] * 12
-    keyframes = {1: {0: (40, 40, 40, 40), 23: (310, 160, 40, 40)}}
-    track = annotate([draw(centre) for centre in centres], keyframes, long_term=False)[1]
-    assert overlap([each.box for each in track.values()], [(x - 20, y - 20, 40, 40) for x, y in centres]).min() > 0.6
+def test_the_pass_that_reaches_its_far_keyframe_wins_and_its_drift_is_taken_out():
+    forward, backward = np.c_[TRUTH, np.full(48, 0.9), np.zeros((48, 2))][None].repeat(2, 0)
+    forward[20:, :2] = (5, 5)
+    backward[:, 0] += np.linspace(16, 0, 48)
+    rows = fuse(forward, backward)
+    assert overlap(rows[:, :4], TRUTH).min() > 0.75 > overlap(backward[:, :4], TRUTH).min()
+    assert rows[22:40, 4].max() < rows[:18, 4].min()
 
 
 def test_confidence_is_low_where_the_target_cannot_be_seen(draw, frames):

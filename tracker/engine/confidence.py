@@ -53,6 +53,7 @@ class ConfidenceSettings:
     first_cues: Cues = _FIRST_CUES
     slow_rate: float = 0.06  # of the means
     fade: float = 0.02  # a frame, of past doubts and jumps
+    glitch: float = 3.0  # one frame's evidence marks a loss by itself, if it is this far below `gone`
     most_odds: float = 8.0
     lost_below: float = 0.4
 
@@ -152,7 +153,7 @@ class Confidence:
             covered=covered,
             jumped=1.0 if jumped else last.jumped * (1 - fade),
         )
-        self._weigh(now - settings.gone)
+        self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone)
 
     def confirm(self) -> None:
         """A detector has seen an object here."""

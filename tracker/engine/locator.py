@@ -32,6 +32,7 @@ class Expectation(NamedTuple):
     motion: Motion
     neighbours: list[Neighbour]
     covered: float  # the share of its box
+    plain: bool  # whether its background is too plain to show the camera's motion
     age: int  # frames since a box was given
 
 
@@ -43,7 +44,9 @@ class Locator:
         self._last: Measurement | None = None
 
     def locate(self, frame: FrameContext, expected: Expectation) -> Measurement:
-        self._last = self._nearby(frame, expected) or self._widely(frame, expected)
+        # After a jolt, a neighbour may stand just where the target was.
+        jolted = frame.scene.restless and bool(expected.neighbours)
+        self._last = (None if jolted else self._nearby(frame, expected)) or self._widely(frame, expected, jolted)
         return self._last
 
     def _nearby(self, frame: FrameContext, expected: Expectation) -> Measurement | None:
@@ -57,12 +60,12 @@ class Locator:
         steady = found.evidence.steadiness >= settings.locating.narrow * min(last.evidence.steadiness, 1)
         return found if steady and max(map(abs, found.shift)) <= settings.region.narrow_margin - 1.5 else None
 
-    def _widely(self, frame: FrameContext, expected: Expectation) -> Measurement:
+    def _widely(self, frame: FrameContext, expected: Expectation, jolted: bool) -> Measurement:
         """Round the expected place and, if the target is not there, round where a jolt of the camera would put it."""
         settings, pixels, extractor, pose = self._settings, frame.pixels, self._appearance.extractor, expected.pose
         found = self._measure(pixels, extractor.region(pixels, pose), expected)
-        missed = found.evidence.steadiness < settings.locating.jolt_steadiness
-        if missed and expected.belief.held and expected.covered <= settings.occlusion.hidden:
+        missed = jolted or found.evidence.steadiness < settings.locating.jolt_steadiness
+        if missed and expected.belief.held and not expected.plain and expected.covered <= settings.occlusion.hidden:
             across, down = frame.scene.camera_shift()
             if math.hypot(across, down) > settings.locating.least_jolt * pose.size:
                 moved = pose.at(expected.motion.position[0] + across, expected.motion.position[1] + down)

@@ -2,14 +2,16 @@
 
 import math
 
-from sketchtrack.box import Box, blend
+from sketchtrack.box import Box, blend, iou
 from sketchtrack.correlation.shape import ShapeEstimator
 from sketchtrack.engine.appearance import CENTRE, Appearance, Measurement
 from sketchtrack.engine.settings import Settings
 from sketchtrack.frames import Pixels
-from sketchtrack.outline.blobs import Blob, BlobModel
+from sketchtrack.outline.blobs import Blob, BlobModel, Choice
 from sketchtrack.outline.silhouette import SilhouetteModel
 from sketchtrack.pose import Pose
+
+_JITTER = 0.6  # pixels
 
 
 class Outliner:
@@ -30,8 +32,20 @@ class Outliner:
         self.blobs = BlobModel(pixels, given.box, settings.blobs)
         self._given_axis = self.blobs.given.axis - given.angle if self.blobs.given else 0.0
 
-    def on_blob(self, pixels: Pixels, found: Measurement, blob: Blob) -> Measurement:
-        """The measurement, moved onto a blob that is taken for the target."""
+    def blob_choices(self, pixels: Pixels, found: Measurement, expected: Pose, last: Pose) -> list[Choice]:
+        """A blob that a sharp filter disagrees with has probably merged with something."""
+        settings, steadiness = self._settings.blobs, found.evidence.steadiness
+        choices = self.blobs.choices(pixels, found.pose if steadiness > settings.steadiness else expected, last)
+        if steadiness < settings.steadiness or found.evidence.score < settings.sharp_score:
+            return choices
+        return [
+            Choice(blob._replace(box=_steadied(blob.box, found.pose.box)), worth)
+            for blob, worth in choices
+            if iou(self.blobs.box_round(blob), found.pose.box) > settings.agreement
+        ]
+
+    def on_blob(self, pixels: Pixels, found: Measurement, blob: Blob) -> Measurement | None:
+        """The measurement, moved onto a blob; or None if that lacks the target's colours."""
         settings, appearance, pose, trust = self._settings.blobs, self._appearance, found.pose, self.blobs.trust
         poses = [self._shape.bounded(each) for each in self._poses_of(blob, pose)]
         if pose.distance(poses[0]) > settings.same_place or abs(poses[0].angle - pose.angle) > settings.same_turn:
@@ -40,6 +54,8 @@ class Outliner:
             found = max(views, key=lambda view: view.evidence.log_odds)
         else:
             found = found._replace(pose=poses[0], shift=found.region.shift_to(poses[0].x, poses[0].y))
+        if found.evidence.colour < settings.own_colours * appearance.trusted_colours.usual_contrast:
+            return None
         log_odds = max(found.evidence.log_odds + settings.log_odds * trust, settings.least_log_odds * trust)
         steadiness = max(found.evidence.steadiness, self._settings.confidence.broken)
         return found._replace(evidence=found.evidence._replace(log_odds=log_odds, steadiness=steadiness))
@@ -51,7 +67,7 @@ class Outliner:
             return box
         silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
         model.observe(silhouette)
-        return blend(box, silhouette.box, settings.pull * min(model.trust, silhouette.clarity))
+        return blend(box, _steadied(silhouette.box, box), settings.pull * min(model.trust, silhouette.clarity))
 
     def _poses_of(self, blob: Blob, pose: Pose) -> list[Pose]:
         """A long blob gives the turn too, but not which end is the head: after a sharp turn, both are tried."""
@@ -62,3 +78,9 @@ class Outliner:
         growth = settings.pull * math.log(math.hypot(blob.box.w, blob.box.h) / math.hypot(pose.w, pose.h))
         turns = [turn] if abs(turn) < settings.sharp_turn else [turn, turn - math.copysign(math.pi, turn)]
         return [moved.reshaped(growth, 0.0, each) for each in turns]
+
+
+def _steadied(outline: Box, filtered: Box) -> Box:
+    """An outline jitters by a pixel, while the filter does not. So its centre counts only past that."""
+    (x, y), (u, v) = outline.centre, filtered.centre
+    return Box.around(x + min(max(u - x, -_JITTER), _JITTER), y + min(max(v - y, -_JITTER), _JITTER), *outline[2:])

@@ -26,15 +26,16 @@ class Redetector:
         self._burst_looks, self._taken = settings.burst_looks, settings.occlusion.taken
         self._search, self._patrol = SearchSchedule(appearance, settings), SearchSchedule(appearance, settings)
         self.last_held = self.last_trusted = given
-        self.bar = self._settings.found  # what a find must reach; look-alikes raise it
-        self.frames_since_held, self._cut = 0.0, False
+        self.bar = self._settings.found_after_cover  # what a find must reach; look-alikes raise it
+        self.frames_since_held, self._was_hidden = 0.0, False
         self._restart()
 
     def note(self, pose: Pose, belief: Belief, frames: float, hidden: bool) -> None:
         """Where the target was followed on this frame, which came so many usual intervals after the last."""
         self.frames_since_held += frames
+        self._was_hidden = hidden or (self._was_hidden and not belief.trusted)
         if belief.held and not hidden:
-            self.last_held, self.frames_since_held, self._cut = pose, 0.0, False
+            self.last_held, self.frames_since_held = pose, 0.0
             if belief.trusted:
                 self.last_trusted = pose
             if self._doubted_frames and not belief.doubted:
@@ -49,8 +50,9 @@ class Redetector:
             scene.cut and self._burst_left <= -settings.burst_frames
         ):  # or a flickering picture would make bursts the rule
             self._restart()
-        self._doubted_frames, self._cut = self._doubted_frames + 1, self._cut or scene.cut
-        bar = max(self.bar, settings.found_after_cut) if self._cut else self.bar
+        self._doubted_frames += 1
+        self._was_hidden = self._was_hidden and not scene.cut
+        bar = self.bar if self._was_hidden else max(self.bar, settings.found)
         needed = max(followed.evidence.log_odds + settings.lead, bar)
         reach = settings.slack + settings.acceleration * (self.frames_since_held + 1) ** 2
         held = [other.box for other in others if other.sureness > 0.5]
@@ -71,7 +73,7 @@ class Redetector:
         if age % settings.patrol_every != 3:  # a frame with no other extra work
             return
         other = self._appearance.look(pixels, self._patrol.next_tile(pixels, target), [target])
-        self.bar = max(self.bar - settings.rival_fade, settings.found)
+        self.bar = max(self.bar - settings.rival_fade, settings.found_after_cover)
         if target.distance(other.pose) < 1 or other.evidence.log_odds < settings.rival_floor:
             return
         identity.learn_samples(identity.describe(other.region, np.array([other.shift])), 1)

@@ -46,7 +46,9 @@ class SavedTarget:
         self._lead = best.pose if best.evidence.log_odds > settings.promising else None
         self.estimate = Estimate((self._lead or home).within(pixels.width, pixels.height).box, 0.0, True)
         is_free = all(iou(best.pose.box, box) < self._settings.occlusion.taken for box in held)
-        return best if is_free and best.evidence.log_odds > max(self.bar, settings.found) else None
+        coloured = best.evidence.colour > settings.own_colours * self.appearance.trusted_colours.usual_contrast
+        needed = max(self.bar, settings.found if coloured else settings.found_by_shape)
+        return best if is_free and best.evidence.log_odds > needed else None
 
     def inspect(self) -> Inspection:
         return Inspection(centres=self.appearance.identity.pictures())

@@ -57,8 +57,8 @@ class LocatingSettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    found: float = -1.5  # the log-odds that a find must reach
-    found_after_cut: float = 0.0  # when the picture may be of somewhere else
+    found: float = 0.0  # the log-odds that a find must reach
+    found_after_cover: float = -1.5  # for a target that went behind another, and so is known to be about
     lead: float = 2.0  # and by which it must beat the present box
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
@@ -85,6 +85,8 @@ class SavedSettings:
     promising: float = -2.0  # the log-odds at which a place is worth fitting
     fitting_steps: int = 4
     found: float = 1.0
+    own_colours: float = 0.4  # the share of its usual colour contrast, below which a find needs `found_by_shape`
+    found_by_shape: float = 3.5
 
 
 @dataclass(frozen=True)

@@ -68,20 +68,20 @@ class Target:
             return self._presence(self.pose)
         occlusion, expected = self._settings.occlusion, self._expected
         self._neighbours, self._covered, self._blob = neighbours, covered_share(expected.box, neighbours), None
-        self.found = found = self._locator.locate(
-            frame, Expectation(expected, self._belief, self._motion, neighbours, self._covered, self._age)
-        )
+        plain = self._outliner.blobs.trusted
+        known = Expectation(expected, self._belief, self._motion, neighbours, self._covered, plain, self._age)
+        self.found = found = self._locator.locate(frame, known)
         if found.evidence.steadiness > occlusion.visible_steadiness:
             self._covered = min(self._covered, occlusion.covered)
-        sharp = found.evidence.steadiness > self._settings.blobs.steadiness
-        self.blob_choices = self._outliner.blobs.choices(frame.pixels, found.pose if sharp else expected, self.pose)
+        self.blob_choices = self._outliner.blob_choices(frame.pixels, found, expected, self.pose)
         return self._presence(found.pose)
 
     def take_blob(self, frame: FrameContext, blob: Blob) -> Presence:
         """Of its choices, this blob is the target's."""
-        self._blob = blob
-        if self._outliner.blobs.trusted:
-            self.found, self._covered = self._outliner.on_blob(frame.pixels, self.found, blob), 0.0
+        if not self._outliner.blobs.trusted:
+            self._blob = blob
+        elif moved := self._outliner.on_blob(frame.pixels, self.found, blob):
+            self.found, self._blob, self._covered = moved, blob, 0.0
         return self._presence(self.found.pose)
 
     def yield_place(self) -> Presence:

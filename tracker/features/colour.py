@@ -46,6 +46,12 @@ class ColourModel:
         """The mean likelihood in a box, less that in a band round it."""
         return _visit(bins, shift, self._size, self.likelihood, self.histograms, 0.0, 0.0)[0]
 
+    @property
+    def usual_contrast(self) -> float:
+        """The `contrast` of the views that it has learned."""
+        inside, outside = self.histograms @ self.likelihood / (self.histograms.sum(1) + _TINY)
+        return float(inside - outside)
+
     def likelihoods(self, planes: np.ndarray, quantiser: Quantiser) -> np.ndarray:
         """The likelihood of each pixel of B, G and R planes."""
         blue, green, red = ((planes - quantiser.black) * quantiser.gain).clip(0, LEVELS - 1).astype(np.int16)

@@ -41,6 +41,9 @@ class BlobSettings:
     idle_trust: float = 0.2  # below this, blobs are looked for only on every `idle_every`th frame
     idle_every: int = 4
     steadiness: float = 0.7  # past this, the filter's place is a better guess than the predicted one
+    sharp_score: float = 0.4  # and past this too, a blob must overlap the filter's box by `agreement`
+    agreement: float = 0.75
+    own_colours: float = 0.4  # the share of its usual colour contrast that a blob must show
     coloured: float = 0.5  # past this colour contrast a silhouette trims the blob, which may take in a shadow
     pull: float = 0.5  # on the filter's size and aspect
     long: float = 0.8  # the elongation of a shape three times as long as it is wide

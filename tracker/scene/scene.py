@@ -25,7 +25,7 @@ class SceneSettings:
     relit_colour: float = 3.0  # likewise, a factor of colourfulness
     cut_levels: float = 30.0  # the mean change that marks a new picture
     clear_shift: float = 0.12  # the least peak of phase correlation
-    unrest: float = 1.4  # a zoom is looked for when the mean change is this many times the usual one
+    unrest: float = 1.4  # the camera may have moved when the mean change is this many times the usual one
     usual_rate: float = 0.1
     least_zoom: float = 0.02  # a frame; the filter follows slower ones by itself
     agreeing: float = 0.6  # the share of the picture that must zoom together
@@ -51,7 +51,8 @@ class Scene:
         self._shift: Point | None = None
         self.zoom: Zoom | None = None
         self.advance(pixels)
-        self.cut, self.relit, self.zoom, self._usual_change = False, False, None, 0.0
+        self.cut = self.relit = self.restless = False
+        self.zoom, self._usual_change = None, 0.0
 
     def levelled(self, pixels: Pixels) -> Pixels:
         """With any step or drift in the levels of a stretched frame taken out."""
@@ -75,8 +76,8 @@ class Scene:
         recoloured = abs(math.log((colour + 1) / (last_colour + 1))) > math.log(settings.relit_colour)
         self.relit = correlation > settings.same_picture and (stepped or recoloured)
         self.cut = correlation <= settings.same_picture and change > settings.cut_levels
-        restless = self.zoom or change > settings.unrest * self._usual_change + 1
-        self.zoom = self._measure_zoom() if restless and not self.relit else None
+        self.restless = change > settings.unrest * self._usual_change + 1
+        self.zoom = self._measure_zoom() if (self.zoom or self.restless) and not self.relit else None
         self._usual_change += settings.usual_rate * (change - self._usual_change)
         return pixels
 
