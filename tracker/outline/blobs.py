@@ -25,8 +25,9 @@ class BlobSettings:
     levels: tuple[float, ...] = (0.5, 0.38, 0.28, 0.2, 0.14, 0.1)  # thresholds tried, as shares of the peak contrast
     least_fit: float = 0.7  # of the given box to its blob
     better_fit: float = 0.02  # what a lower threshold must gain
-    most_noise: float = 0.45  # the background's upper quartile of contrast, as a share of the threshold
-    later_noise: float = 0.6  # the same, on later frames
+    most_noise: float = 0.45  # the background's contrast, as a share of the threshold
+    most_texture: float = 0.11  # and as a share of the peak contrast
+    later_noise: float = 1.3  # times these, on later frames
     areas: tuple[float, float] = (0.4, 1.6)  # past these factors, a blob is a fragment or a merger
     area_deviation: float = 0.3  # of log area
     peak_deviation: float = 0.3  # of log peak contrast
@@ -92,7 +93,7 @@ class BlobModel:
         window = _Window(pixels, given.centre, math.hypot(given.w, given.h), settings.windows[0])
         self._peak, self._length, fit = window.peak(given), math.hypot(given.w, given.h), settings.least_fit
         for level in settings.levels:
-            if window.noise < settings.most_noise * level * self._peak:
+            if window.noise < self._most_noise(level):
                 for blob in window.blobs(level * self._peak, 0.0, math.inf):
                     if iou(blob.box, given) > fit:
                         fit, self._level, self.given = iou(blob.box, given) + settings.better_fit, level, blob
@@ -114,7 +115,7 @@ class BlobModel:
         reach = 1 + settings.reach_growth * min(self._misses, settings.most_misses)
         for span in (settings.windows[0], settings.windows[1] * math.sqrt(reach)) if self._looked else ():
             window, threshold = _Window(pixels, centre, self._length, span), self._level * self._peak
-            self._plain = window.noise < settings.later_noise * threshold
+            self._plain = window.noise < settings.later_noise * self._most_noise(self._level)
             if not self._plain:
                 break
             for blob in window.blobs(threshold, settings.areas[0] * self._area, settings.areas[1] * self._area):
@@ -141,6 +142,9 @@ class BlobModel:
             self._length += settings.rate * (math.hypot(blob.box.w, blob.box.h) - self._length)
             self._area += settings.rate * (blob.area - self._area)
             self._peak += settings.rate * (blob.peak - self._peak)
+
+    def _most_noise(self, level: float) -> float:
+        return min(self._settings.most_noise * level, self._settings.most_texture) * self._peak
 
     def box_round(self, blob: Blob) -> Box:
         """As loose or as tight as the given box was."""
