@@ -155,7 +155,11 @@ class TestInOneBrowser:
     def test_measuring_an_animal(self, visit, footage, true_tracks):
         true_tracks()
         user = visit().open("clip.avi")
-        user.press("2", "c")
+        user.press("2", "Shift+C")
+        for corner in ((40, 40), (280, 40), (310, 220), (10, 220)):
+            user.page.mouse.click(*user.at(*corner))
+        expect(user.page.get_by_label("Length of the first side")).to_be_focused()
+        user.press("Escape", "c")
         user.drag((40, 220, 200, 0))
         expect(user.page.get_by_label("Length of the line")).to_be_focused()
         with user.edit():

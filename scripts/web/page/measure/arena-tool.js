@@ -90,8 +90,11 @@ export class ArenaTool {
   release(at) {
     if (this.#dragged && JSON.stringify(this.#draft) !== JSON.stringify(this.session.state.arena)) this.change({});
     else if (this.#dragged) this.#draft = null;
-    else if (this.shape === "line" && this.points.length && !this.#isNear(this.points[0], at)) this.#addCorner(at);
+    else if (this.shape === "line" && this.points.length === 1 && !this.#isNear(this.points[0], at))
+      this.#addCorner(at);
     this.#dragged = null;
+    // Not on the press, after which the browser would take the focus back from the length's field.
+    if (this.shape && this.points.length >= CORNERS[this.shape]) this.finish();
   }
 
   /** @param {CanvasRenderingContext2D} context */
@@ -116,7 +119,6 @@ export class ArenaTool {
   /** @param {Point} at */
   #addCorner(at) {
     this.points.push(this.stage.viewport.toPicture(at));
-    if (this.shape && this.points.length === CORNERS[this.shape]) this.finish();
     this.session.changed();
   }
 
