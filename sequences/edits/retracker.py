@@ -52,6 +52,7 @@ class Retracker:
         self._store, self._open_recording, self._length = store, open_recording, length
         self._choice, self._tracks_open_ends = choice, tracks_open_ends
         self._is_warm = False
+        self._resumed_at = -1  # the edition; what was edited before it is tracked together, in order of time
         self._most = 0  # boxes that have been pending since there were none
         self._under_way = 0.0  # boxes' worth of work done on spans that have not arrived
         self._closing = threading.Event()
@@ -75,6 +76,7 @@ class Retracker:
         self.stopped = True
 
     def resume(self) -> None:
+        self._resumed_at = self._store.now.edition
         self.stopped, self.fault = False, None
 
     def close(self) -> None:
@@ -118,7 +120,8 @@ class Retracker:
             runs = [
                 run for run in self._store.now.pending_runs(self._length) if self._tracks_open_ends or not run.direction
             ]
-            edited = self._store.done[-1].tracks if self._store.done else {}
+            is_new = self._store.done and self._store.now.edition != self._resumed_at
+            edited = self._store.done[-1].tracks if is_new else {}
         spans = [run for run in runs if not run.direction]
         if any(run.target in edited for run in spans):
             return spans

@@ -16,7 +16,7 @@ import tifffile
 
 from sketchtrack.box import overlap
 from sketchtrack.cli.web import sources
-from sketchtrack.sequences.edits.online_tracker import TrackerChoice
+from sketchtrack.sequences.edits.online_tracker import OnlineTracker, TrackerChoice
 from sketchtrack.sequences.tracks.track_file import read_tracks
 
 
@@ -129,6 +129,18 @@ def test_the_server_answers_while_the_tracker_compiles_and_tracking_can_be_stopp
     assert tab.state()["tracking"]["left"] == 39
     server.http.post(f"{tab.path}/tracking", json={"running": True})
     wait_until(lambda: tab.state()["tracking"] == {"state": "idle", "left": 0, "share": 1, "fault": ""}, 240)
+
+
+def test_boxes_drawn_while_tracking_is_stopped_are_tracked_together(server, footage, monkeypatch, wait_until):
+    groups, track = [], OnlineTracker.track
+    monkeypatch.setattr(OnlineTracker, "track", lambda self, frame: groups.append(self.ids) or track(self, frame))
+    tab = Tab(server.http)
+    server.http.post(f"{tab.path}/tracking", json={"running": False})
+    tab.add(footage.clip.truth[30, 0], 30)
+    tab.add(footage.clip.truth[35, 1], 35)
+    server.http.post(f"{tab.path}/tracking", json={"running": True})
+    wait_until(lambda: tab.state()["tracking"]["state"] == "idle", 240)
+    assert groups == [{1}] * 5 + [{1, 2}] * 4
 
 
 def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(
