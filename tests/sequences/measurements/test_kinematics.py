@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sketchtrack.box import Box
 from sketchtrack.sequences.measurements import Calibration, Zone, measure, read_zones
+from sketchtrack.sequences.measurements.smoothing import moving_steps
 from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
 from sketchtrack.sequences.tracks.stored import StoredTracks
 
@@ -61,6 +62,14 @@ def test_creeping_resting_and_darting_are_each_measured():
     assert target.time_moving == pytest.approx(11, rel=0.05) and target.max_speed == pytest.approx(240, rel=0.05)
     assert np.isnan(target.heading[:70]).all() and not target.speed[:70].any()
     assert measured(rows_of(circle(walked)), min_speed=50).distance == pytest.approx(240, rel=0.02)
+
+
+def test_a_dart_counts_whole_though_the_box_sticks_for_a_frame():
+    dart, twitch = np.r_[0.5, 0.6, 0, [0.5] * 8, 0, 0.6, 0.5], [0.5, 0.6, 0, 0.6, 0.5]
+    steps = np.r_[np.zeros(9), dart, np.zeros(9), twitch, np.zeros(9)]
+    path = circle(np.r_[0, np.cumsum(steps)])
+    moving = moving_steps(path, np.full(len(path), 0.04), jitter=0.03, size=14)
+    assert steps[moving].sum() == pytest.approx(dart.sum())
 
 
 def test_a_shuttle_run_counts_both_ways_but_an_overshoot_does_not():
