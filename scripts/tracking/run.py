@@ -114,7 +114,8 @@ class _Run:
                     recorder.draw(*step)
         total = min(source.count - plan.first, request.frames or source.count) if source.count else request.frames
         checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
-        for frame, rows in chain(opening, steps):
+        # The first step is popped, or its frame would be held to the end.
+        for frame, rows in chain((opening.pop() for _ in opening), steps):
             recorder.write(frame, rows)
             self._last = frame, rows
             progress(frame.number - plan.first + 1 if isinstance(source, Recording) else recorder.summary.frames, total)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sketchtrack.sequences.sources.source import Frame, Source
 
 _MOST_FRAMES = 8
-_MOST_BYTES = 20 * 2**20
+_MOST_BYTES = 12 * 2**20  # two frames of 1080p
 
 
 def frames_in_flight(source: Source) -> int:

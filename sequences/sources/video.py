@@ -16,7 +16,7 @@ from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, 
 from sketchtrack.sequences.sources.video_damage import JUMP, DamageWatch, ends_badly
 from sketchtrack.sequences.sources.video_index import index_packets
 
-DECODER_THREADS = 3  # each holds several frames, and FFmpeg would start one a core
+DECODER_THREADS = 2  # each holds several frames, and FFmpeg would start one a core
 _READ_THROUGH = 48  # frames that are quicker to decode than to index or seek past
 _ONE_WARNING = 30  # frames within which more damage is the same place
 _NOWHERE = 2**63  # past any frame, so that the next request seeks
