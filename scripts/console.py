@@ -28,7 +28,7 @@ def progress_bar() -> Progress:
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        console=console,
+        console=console if console.is_terminal else Console(quiet=True),  # some versions of rich leave a blank line
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
