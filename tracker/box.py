@@ -78,3 +78,14 @@ def iou(first: Box, second: Box) -> float:
 def blend(first: Box, second: Box, share: float) -> Box:
     """The box that lies this share of the way from the first to the second."""
     return Box(*(a + share * (b - a) for a, b in zip(first, second, strict=True)))
+
+
+def carried(box: Box, then: Box, now: Box) -> Box:
+    """A box of an earlier frame, moved and scaled as its target has been since."""
+    wider, taller = now.w / then.w, now.h / then.h
+    return Box(
+        now.x + (box.x - then.x) * wider,
+        now.y + (box.y - then.y) * taller,
+        box.w * wider,
+        box.h * taller,
+    )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sketchtrack.assignment import assign
-from sketchtrack.box import Box, iou, overlap
+from sketchtrack.box import Box, carried, iou, overlap
 from sketchtrack.detections.checking import Detections
 from sketchtrack.detections.history import History, PastFrame
 from sketchtrack.detections.life import Life
@@ -89,7 +89,7 @@ class DetectionManager:
         places = {number: then.boxes.get(number, target.estimate.box) for number, target in targets.items()}
         matches = self._match_by_overlap(then.pixels, targets, places, seen)
         for number, index in matches.items():
-            box = _carried(seen.boxes[index], places[number], targets[number].estimate.box)
+            box = carried(seen.boxes[index], places[number], targets[number].estimate.box)
             gain = np.interp(shortfalls[index], (0, settings.starting_shortfall), (settings.gain, settings.weak_gain))
             targets[number].adjust(frame.pixels, box, float(gain))
         spare = [
@@ -190,14 +190,3 @@ class DetectionManager:
         return replace(
             estimate, confidence=min(estimate.confidence, self._engine_settings.confidence.lost_below), lost=True
         )
-
-
-def _carried(detected: Box, then: Box, now: Box) -> Box:
-    """A box of an earlier frame, moved and scaled as its target has been since."""
-    wider, taller = now.w / then.w, now.h / then.h
-    return Box(
-        now.x + (detected.x - then.x) * wider,
-        now.y + (detected.y - then.y) * taller,
-        detected.w * wider,
-        detected.h * taller,
-    )

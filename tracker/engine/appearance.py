@@ -138,7 +138,9 @@ class Appearance:
 
     def learn_new_light(self, pixels: Pixels, found: Measurement) -> Measurement:
         """The whole picture has changed its light or colour, so the target's new look is as good as given."""
-        if found.evidence.steadiness < self._settings.relit_steadiness:
+        (least, harmless), evidence = self._settings.relit_steadiness, found.evidence
+        unchanged = evidence.steadiness > harmless and evidence.colour > self.trusted_colours.usual_contrast / 2
+        if evidence.steadiness < least or unchanged:
             return found
         region = self.extractor.region(pixels, found.pose)
         self.learn_given(region, self._settings.relit_rate)

@@ -33,6 +33,7 @@ class Expectation(NamedTuple):
     neighbours: list[Neighbour]
     covered: float  # the share of its box
     plain: bool  # whether its background is too plain to show the camera's motion
+    learns: bool  # whether this frame is to be learned from, which needs a wide region
     age: int  # frames since a box was given
 
 
@@ -52,7 +53,7 @@ class Locator:
     def _nearby(self, frame: FrameContext, expected: Expectation) -> Measurement | None:
         """A narrow region is enough for a steady target, on a frame that nothing is learned from."""
         settings, last = self._settings, self._last
-        due = expected.age % settings.learn_every and expected.age > settings.locating.settling_frames
+        due = not expected.learns and expected.age > settings.locating.settling_frames
         if not (last and due and expected.belief.trusted) or frame.scene.relit or frame.clock.frames > 1.5:
             return None
         region = self._appearance.extractor.region(frame.pixels, expected.pose, last.region.mean)

@@ -2,7 +2,7 @@
 
 import math
 
-from sketchtrack.box import Box, blend, iou
+from sketchtrack.box import Box, blend, carried, iou
 from sketchtrack.correlation.shape import ShapeEstimator
 from sketchtrack.engine.appearance import CENTRE, Appearance, Measurement
 from sketchtrack.engine.settings import Settings
@@ -30,6 +30,7 @@ class Outliner:
         histogram, quantiser = appearance.recent_colours.histograms[0], appearance.extractor.quantiser
         self._silhouettes = SilhouetteModel(pixels, given.box, histogram, quantiser, others, settings.silhouette)
         self.blobs = BlobModel(pixels, given.box, settings.blobs)
+        self._fitted_at, self._last_fit = 0, (given.box, given.box)
         self._given_axis = self.blobs.given.axis - given.angle if self.blobs.given else 0.0
 
     def blob_choices(self, pixels: Pixels, found: Measurement, expected: Pose, last: Pose) -> list[Choice]:
@@ -60,14 +61,17 @@ class Outliner:
         steadiness = max(found.evidence.steadiness, self._settings.confidence.broken)
         return found._replace(evidence=found.evidence._replace(log_odds=log_odds, steadiness=steadiness))
 
-    def round_silhouette(self, pixels: Pixels, box: Box, others: list[Box], age: int) -> Box:
-        """The box, moved towards its silhouette's as far as that is trusted."""
+    def round_silhouette(self, pixels: Pixels, box: Box, others: list[Box], age: int, steady: bool) -> Box:
+        """The box, moved towards its silhouette's as far as that is trusted. A steady target's last move is reused."""
         settings, model = self._settings.silhouette, self._silhouettes
-        if not settings.pull or (model.trust < settings.idle and age % settings.idle_every != 1):
-            return box
-        silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
-        model.observe(silhouette)
-        return blend(box, _steadied(silhouette.box, box), settings.pull * min(model.trust, silhouette.clarity))
+        every = settings.idle_every if model.trust < settings.idle else settings.steady_every if steady else 1
+        if settings.pull and age - self._fitted_at >= max(every, self._settings.reshape_every):
+            silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
+            model.observe(silhouette)
+            fitted = blend(box, _steadied(silhouette.box, box), settings.pull * min(model.trust, silhouette.clarity))
+            self._fitted_at, self._last_fit = age, (box, fitted)
+            return fitted
+        return carried(self._last_fit[1], self._last_fit[0], box)
 
     def _poses_of(self, blob: Blob, pose: Pose) -> list[Pose]:
         """A long blob gives the turn too, but not which end is the head: after a sharp turn, both are tried."""

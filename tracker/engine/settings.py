@@ -26,11 +26,14 @@ class LearningSettings:
     rate: float = 0.03  # the share of the short-term model that each frame replaces
     colour_factor: float = 1.5  # colour learns this much faster than the filter
     gone_slowdown: int = 4  # learning never stops, or a target that changes fast would be dropped for good
+    steady: float = 0.85  # past this steadiness, a trusted target is learned from less often
+    steady_slowdown: int = 2
+    early_frames: int = 8  # but not so soon after a given box
     trusted_rate: float = 0.02  # of the long-term model, a lesson
     correction_rate: float = 0.5  # for a person's box
     relit_rate: float = 0.5  # for a change of light
     relit_frames: int = 3  # since the target was last held
-    relit_steadiness: float = 0.15  # below this, the change may have hidden the target
+    relit_steadiness: tuple[float, float] = (0.15, 0.8)  # below, it may have hidden the target; above, it is harmless
     usual_rate: float = 0.05  # of the target's usual score
     second_score: float = 0.7  # as a share of the first frame's, to which the filter was fitted
     least_usual_score: float = 0.05

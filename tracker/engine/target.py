@@ -54,7 +54,8 @@ class Target:
         self._repeats = given is not None and hint is None and np.array_equal(given, self._view(pixels))
         if self._repeats:
             return self._presence(self.pose)
-        self._age += 1
+        self._age, self._unlearned = self._age + 1, self._unlearned + 1
+        self._learns = self._unlearned >= self._lesson_interval()
         place = self._motion.expect(frame.clock.interval, hint, self.hidden or self._vanished, self._belief.gone)
         if zoom := frame.scene.zoom:
             place = hint or zoom.moved(self._motion.position)
@@ -68,8 +69,8 @@ class Target:
             return self._presence(self.pose)
         occlusion, expected = self._settings.occlusion, self._expected
         self._neighbours, self._covered, self._blob = neighbours, covered_share(expected.box, neighbours), None
-        plain = self._outliner.blobs.trusted
-        known = Expectation(expected, self._belief, self._motion, neighbours, self._covered, plain, self._age)
+        plain, belief, motion = self._outliner.blobs.trusted, self._belief, self._motion
+        known = Expectation(expected, belief, motion, neighbours, self._covered, plain, self._learns, self._age)
         self.found = found = self._locator.locate(frame, known)
         if found.evidence.steadiness > occlusion.visible_steadiness:
             self._covered = min(self._covered, occlusion.covered)
@@ -170,6 +171,13 @@ class Target:
         return self._covered <= self._settings.occlusion.covered
 
     @property
+    def _steady(self) -> bool:
+        """Sure, and as like itself as ever: there is little to learn or to fit."""
+        settings = self._settings.learning
+        like_itself = self.found.evidence.steadiness > settings.steady
+        return like_itself and self._belief.trusted and self._age > settings.early_frames
+
+    @property
     def _vanished(self) -> bool:
         """Behind something unknown, it seems: even its colours have gone, and it was keeping its course."""
         colourless = self.found.evidence.colour < self._settings.confidence.vanished_colour
@@ -190,7 +198,8 @@ class Target:
 
         self.pose = self._expected = pose
         self.found = Measurement(region, [], CENTRE, pose, Evidence.given_box(settings.confidence))
-        self._age, self._covered, self._repeats = 0, 0.0, False
+        self._age = self._unlearned = self._lessons = 0
+        self._covered, self._repeats, self._learns = 0.0, False, False
         self._given_view: np.ndarray | None = self._view(pixels)
         self._neighbours: list[Neighbour] = []
         self.blob_choices: list[Choice] = []
@@ -206,7 +215,7 @@ class Target:
             box, trims = outliner.blobs.box_round(taken), self.found.evidence.colour > self._settings.blobs.coloured
         else:
             trims = self._clear and not self._belief.gone
-        return outliner.round_silhouette(pixels, box, others, self._age) if trims else box
+        return outliner.round_silhouette(pixels, box, others, self._age, self._steady) if trims else box
 
     def _search(self, frame: FrameContext, others: list[Presence]) -> bool:
         """Look elsewhere, and say whether the target was found there."""
@@ -231,14 +240,21 @@ class Target:
         else:
             self._motion.observe(position, interval, self.pose.size, belief.trusted and self._clear, not self._clear)
 
+    def _lesson_interval(self) -> int:
+        learning = self._settings.learning
+        slowdown = learning.gone_slowdown if self._belief.gone else learning.steady_slowdown if self._steady else 1
+        return self._settings.learn_every * slowdown
+
     def _learn(self) -> None:
         settings, belief, appearance, found = self._settings, self._belief, self.appearance, self.found
-        every, remember_all = settings.learn_every, not settings.long_term
-        if belief.held or remember_all:
+        if belief.held or not settings.long_term:
             appearance.hold(found.evidence)
-        if self._age % (every * settings.learning.gone_slowdown if belief.gone else every) == 0:
-            appearance.learn_recent(found.region, found.shift, settings.learning.rate * every)
-        if self._age % (2 * every) == 0 and (belief.trusted or remember_all):
+        if not self._learns:
+            return
+        frames = settings.learn_every if belief.gone else min(self._unlearned, 2 * settings.learn_every)
+        appearance.learn_recent(found.region, found.shift, settings.learning.rate * frames)
+        self._unlearned, self._lessons = 0, self._lessons + 1
+        if self._lessons % 2 == 0 and (belief.trusted or not settings.long_term):
             others = [found.region.shift_to(*other.box.centre) for other in self._neighbours]
             appearance.learn_trusted(found.region, found.shift, others + [(x, y) for x, y, _ in found.candidates])
             self._particles.learn(appearance.identity.describe, found.region, found.shift, others)

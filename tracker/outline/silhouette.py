@@ -34,6 +34,7 @@ class SilhouetteSettings:
     by_clutter: float = -3.0
     idle: float = 0.05  # below this trust, the silhouette is measured only now and then
     idle_every: int = 8  # frames
+    steady_every: int = 3
     trust_rate: float = 0.3
     pull: float = 1.0  # the share of the way to a fully trusted silhouette by which the box moves
 
