@@ -59,6 +59,7 @@ class Clock(NamedTuple):
 @dataclass(frozen=True)
 class MotionSettings:
     velocity_rate: float = 0.4  # the newest step's share
+    lead: float = 0.5  # the share of its lag that the reported velocity makes up; more would add noise
     course_rate: float = 0.08
     memory_rate: float = 0.1  # of persistence and error
     least_move: float = 0.03  # in target sizes; smaller steps say nothing about persistence
@@ -74,7 +75,7 @@ class Motion:
     def __init__(self, position: Point, settings: MotionSettings) -> None:
         self._settings = settings
         self.position = self.coasted = position  # the second has kept the course since the last sure sighting
-        self.velocity = self.course = (0.0, 0.0)
+        self.velocity = self._lagging = self.course = (0.0, 0.0)
         self.error = settings.first_error  # of recent predictions, in target sizes
         self._velocity_span = self._course_span = 0.0  # the time over which each was measured, fading
         self._agreement = self._energy = self._squared_speed = 0.0
@@ -101,6 +102,11 @@ class Motion:
         return min(max((share - low) / (high - low), 0.0), 1.0)
 
     @property
+    def present_velocity(self) -> Point:
+        """A running mean lags on a curve. Smoothing it again shows by how much (Brown's method)."""
+        return _towards(self.velocity, self._lagging, -self._settings.lead)
+
+    @property
     def keeps_course(self) -> bool:
         return self.straightness > self._settings.kept_course
 
@@ -120,6 +126,7 @@ class Motion:
 
         self._velocity_span = (1 - settings.velocity_rate) * self._velocity_span + interval
         self.velocity = _towards(self.velocity, (across / interval, down / interval), interval / self._velocity_span)
+        self._lagging = _towards(self._lagging, self.velocity, interval / self._velocity_span)
         if sure:
             self._course_span = (1 - settings.course_rate) * self._course_span + interval
             share = interval / self._course_span
@@ -138,7 +145,7 @@ class Motion:
             self.coasted = position
         self.course = kept * self.course[0], kept * self.course[1]
         self._squared_speed *= kept * kept
-        self.velocity = straightness * self.course[0], straightness * self.course[1]
+        self.velocity = self._lagging = straightness * self.course[0], straightness * self.course[1]
 
 
 def _towards(old: Point, new: Point, share: float) -> Point:

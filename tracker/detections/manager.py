@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sketchtrack.assignment import assign
 from sketchtrack.box import Box, carried, iou, overlap
 from sketchtrack.detections.checking import Detections
 from sketchtrack.detections.history import History, PastFrame
@@ -19,6 +18,7 @@ from sketchtrack.frames import Pixels
 from sketchtrack.motion import Clock
 from sketchtrack.pose import Pose
 from sketchtrack.protocols import Estimate
+from sketchtrack.scene.assignment import assign
 from sketchtrack.scene.scene import Scene
 
 Start = Callable[[Pixels, Box, list[Box]], tuple[int, Target] | None]

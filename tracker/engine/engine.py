@@ -16,13 +16,13 @@ from sketchtrack.engine.saved_target import SavedTarget
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
 from sketchtrack.engine.target import Target
+from sketchtrack.engine.threads import ThreadMap
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.motion import Point
 from sketchtrack.pose import Pose
 from sketchtrack.protocols import Estimate
 from sketchtrack.scene.scene import Scene
-from sketchtrack.threads import ThreadMap
 from sketchtrack.track_manager import TrackManager
 
 

@@ -266,7 +266,8 @@ class Target:
 
     def _report(self, box: Box) -> Estimate:
         angle = math.degrees(self._turned + self.pose.angle)
-        self.estimate = Estimate(box, self.confidence.probability, self.confidence.lost, self._motion.velocity, angle)
+        confidence, velocity = self.confidence, self._motion.present_velocity
+        self.estimate = Estimate(box, confidence.probability, confidence.lost, velocity, angle)
         return self.estimate
 
     def _presence(self, pose: Pose) -> Presence:

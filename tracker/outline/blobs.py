@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sketchtrack.assignment import assign
 from sketchtrack.box import Box, iou, overlap
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.pose import Pose
+from sketchtrack.scene.assignment import assign
 
 _SAMPLES_A_LENGTH = 56
 _MOST_SAMPLES = 256  # along a window's side
