@@ -40,7 +40,8 @@ def brief_kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Part of a `frame_kernel`. Python cannot call it, and it is cached within its callers."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function))
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def _cached(function: Function, **options: Any) -> Function:

@@ -29,7 +29,7 @@ def with_options(settings: Settings, options: Mapping[str, Any]) -> Settings:
 
 def changed_options(settings: Any, defaults: Any) -> dict[str, Any]:
     """The options that rebuild `settings` from `defaults`: every plain one, and the tuned numbers that differ."""
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in dataclasses.asdict(settings).items():
         if isinstance(value, dict):
             usual = dataclasses.asdict(getattr(defaults, name))

@@ -65,10 +65,10 @@ class Outliner:
         """The box, moved towards its silhouette's as far as that is trusted. A steady target's last move is reused."""
         settings, model = self._settings.silhouette, self._silhouettes
         every = settings.idle_every if model.trust < settings.idle else settings.steady_every if steady else 1
-        if settings.pull and age - self._fitted_at >= max(every, self._settings.reshape_every):
+        if age - self._fitted_at >= max(every, self._settings.reshape_every):
             silhouette = model.measure(pixels, box, self._appearance.recent_colours.histograms[0], others)
             model.observe(silhouette)
-            fitted = blend(box, _steadied(silhouette.box, box), settings.pull * min(model.trust, silhouette.clarity))
+            fitted = blend(box, _steadied(silhouette.box, box), min(model.trust, silhouette.clarity))
             self._fitted_at, self._last_fit = age, (box, fitted)
             return fitted
         return carried(self._last_fit[1], self._last_fit[0], box)

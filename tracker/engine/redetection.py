@@ -18,6 +18,7 @@ from sketchtrack.scene.scene import Scene
 
 _MOST_TILES = 100  # along a side
 _COLOUR_SAMPLES = 20_000
+_FIRST_PATROL = 3  # an odd frame, on which as a rule nothing is learned
 
 
 class Redetector:
@@ -25,6 +26,7 @@ class Redetector:
         self._appearance, self._settings = appearance, settings.search
         self._burst_looks, self._taken = settings.burst_looks, settings.occlusion.taken
         self._search, self._patrol = SearchSchedule(appearance, settings), SearchSchedule(appearance, settings)
+        self._patrol_frames = settings.search.patrol_every * settings.learn_every
         self.last_held = self.last_trusted = given
         self.bar = self._settings.found_after_cover  # what a find must reach; look-alikes raise it
         self.frames_since_held, self._was_hidden = 0.0, False
@@ -70,7 +72,7 @@ class Redetector:
     def patrol(self, pixels: Pixels, target: Pose, belief: Belief, others: list[Presence], age: int) -> None:
         """Whatever is seen while the target is elsewhere is not the target, however like it."""
         settings, identity = self._settings, self._appearance.identity
-        if age % settings.patrol_every != 3:  # a frame with no other extra work
+        if age % self._patrol_frames != _FIRST_PATROL:
             return
         other = self._appearance.look(pixels, self._patrol.next_tile(pixels, target), [target])
         self.bar = max(self.bar - settings.rival_fade, settings.found_after_cover)
@@ -143,7 +145,8 @@ class SearchSchedule:
         size = min(int(box.w / step_x / 2), columns) * 2 + 1, min(int(box.h / step_y / 2), rows) * 2 + 1
         likeness = cv2.blur(appearance.trusted_colours.likelihoods(planes, appearance.extractor.quantiser), size)
         reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._geometry.span(pose))
-        worth_a_look, leads = likeness.max() / 2, []
+        worth_a_look = likeness.max() / 2
+        leads: list[tuple[float, float]] = []
         while len(leads) < self._settings.leads and likeness.max() >= worth_a_look:
             row, column = divmod(int(likeness.argmax()), columns)
             likeness[max(row - reach_y, 0) : row + reach_y + 1, max(column - reach_x, 0) : column + reach_x + 1] = -1

@@ -66,13 +66,13 @@ class SearchSettings:
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
     acceleration: float = 0.02  # and its growth; a slow start keeps neighbours from taking the box
-    burst_frames: int = 5
+    burst_frames: int = 8
     revisit_every: int = 8  # looks
     lead_every: int = 3
     leads: int = 3
     scales: tuple[float, ...] = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
     turns: tuple[float, ...] = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)  # on each revisit
-    patrol_every: int = 12  # frames
+    patrol_every: int = 6  # times `learn_every`
     rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own
     rival_gap: float = 1.0  # but no nearer to the target's
     rival_floor: float = -3.0  # below these log-odds, nothing is a look-alike
@@ -99,10 +99,11 @@ class Settings:
     sketch_length: int = 16
     long_term: bool = True  # keep a memory of trusted views, and search with it
     turn: bool = True  # follow in-plane rotation
+    silhouettes: bool = True  # fit the box to the silhouette of a distinct target
     window_cells: int = 40  # the side of a wide search region, of which the target spans about 2/9
     learn_every: int = 2  # frames
     reshape_every: int = 1
-    burst_looks: int = 6  # the most regions searched in one frame
+    burst_looks: int = 4  # the most regions searched in one frame
     particles: int = 128
     metric: str = "bigl"  # of the particles' likelihood; or "euclidean"
     pairs: str = "near"  # what that metric learns to tell the target from: one of PAIRS
@@ -129,7 +130,7 @@ class Settings:
         check_choice("learner", self.learner, ("lego", "pola", "euclidean"))
         check_choice("centres", self.centres, CENTRES)
         check_sketch_length(self.sketch_length)
-        for name in ("long_term", "turn", "always_particles"):
+        for name in ("long_term", "turn", "silhouettes", "always_particles"):
             check_choice(name, getattr(self, name), (True, False))
         check_integer("window_cells", self.window_cells, 24, 64)
         check_choice("window_cells", self.window_cells, range(24, 65, 2))
@@ -142,6 +143,6 @@ class Settings:
 
 
 DEFAULT = Settings()
-FAST = Settings(window_cells=28, learn_every=4, reshape_every=2, burst_looks=4)
+FAST = Settings(window_cells=28, learn_every=4, reshape_every=2, burst_looks=2, silhouettes=False)
 PARTICLES = Settings(always_particles=True)
 EUCLIDEAN_PARTICLES = Settings(always_particles=True, metric="euclidean")

@@ -28,6 +28,15 @@ _VIEW_SIDE = 24
 class Target:
     """`step` calls `predict`, `locate` and `conclude` in turn, each for all targets before the next."""
 
+    pose: Pose
+    found: Measurement
+    blob_choices: list[Choice]
+    _blob: Blob | None  # the choice that was given to it
+    _neighbours: list[Neighbour]
+    _given_view: np.ndarray | None
+    _age: int  # frames since a box was given
+    _unlearned: int  # and since the last lesson
+
     def __init__(
         self,
         pixels: Pixels,
@@ -200,10 +209,8 @@ class Target:
         self.found = Measurement(region, [], CENTRE, pose, Evidence.given_box(settings.confidence))
         self._age = self._unlearned = self._lessons = 0
         self._covered, self._repeats, self._learns = 0.0, False, False
-        self._given_view: np.ndarray | None = self._view(pixels)
-        self._neighbours: list[Neighbour] = []
-        self.blob_choices: list[Choice] = []
-        self._blob: Blob | None = None
+        self._given_view = self._view(pixels)
+        self._neighbours, self.blob_choices, self._blob = [], [], None
         self._report(pose.box)
 
     def _outline(self, pixels: Pixels) -> Box:
@@ -215,7 +222,9 @@ class Target:
             box, trims = outliner.blobs.box_round(taken), self.found.evidence.colour > self._settings.blobs.coloured
         else:
             trims = self._clear and not self._belief.gone
-        return outliner.round_silhouette(pixels, box, others, self._age, self._steady) if trims else box
+        if trims and self._settings.silhouettes:
+            return outliner.round_silhouette(pixels, box, others, self._age, self._steady)
+        return box
 
     def _search(self, frame: FrameContext, others: list[Presence]) -> bool:
         """Look elsewhere, and say whether the target was found there."""

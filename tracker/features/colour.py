@@ -59,7 +59,7 @@ class ColourModel:
 
 
 @subroutine
-def colour_bin(blue: float, green: float, red: float, black: float, gain: float) -> np.int32:
+def colour_bin(blue: float, green: float, red: float, black: np.float32, gain: np.float32) -> np.int32:
     first = np.int32(lesser(greater((blue - black) * gain, 0), LEVELS - 1))
     second = np.int32(lesser(greater((green - black) * gain, 0), LEVELS - 1))
     return (first * LEVELS + second) * LEVELS + np.int32(lesser(greater((red - black) * gain, 0), LEVELS - 1))

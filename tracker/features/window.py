@@ -29,7 +29,8 @@ def sample_windows(pixels: Pixels, regions: np.ndarray, out: np.ndarray) -> None
     layout, columns = pixels[1:7], out.shape[3]
     flat = out.reshape(len(out), 3, -1)
     if pixels.memory.itemsize == 1:
-        _resample_bytes(pixels.memory, layout, regions, *_band(columns), flat)
+        grid, at, past, words, halves = _band(columns)
+        _resample_bytes(pixels.memory, layout, regions, grid, at, past, words, halves, flat)
     else:
         _resample_deep(pixels.memory, layout, pixels.black, pixels.gain, regions, columns, flat)
 

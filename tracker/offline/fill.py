@@ -72,6 +72,8 @@ def fill_spans(
             if stopped.is_set():
                 raise CancelledError
 
+        if not jobs[index][0]:
+            return {}
         if isinstance(model, Engine):
             return run_pass(EnginePass(model.settings, seed, frame_format, views), reader, *jobs[index], known, advance)
         return run_pass(PlainPass(create_multi(tracker, seed, **options)), reader, *jobs[index], known, advance)
@@ -88,7 +90,7 @@ def fill_spans(
 
     pool = ThreadPoolExecutor(threads, "sketchtrack")
     try:
-        futures = deque(pool.submit(run, index) if job[0] else pool.submit(dict) for index, job in enumerate(jobs))
+        futures = deque(pool.submit(run, index) for index in range(len(jobs)))
         while futures:
             forward, backward = result(futures.popleft()), result(futures.popleft())
             for span, rows in forward.items():

@@ -75,7 +75,7 @@ def share_out(choices: list[list[Choice]], held: list[Box]) -> dict[int, Blob]:
         return {own: choice.blob for own, choice in offers[:1]}
     boxes = np.array([choice.blob.box for _, choice in offers])
     columns = (overlap(boxes[:, None], boxes) > _SAME_BLOB).argmax(1)  # each target cuts it at its own threshold
-    free = (overlap(boxes[:, None], np.reshape(held, (-1, 4))) <= _SAME_BLOB).all(1)
+    free = overlap(boxes[:, None], np.reshape(held, (-1, 4))).max(1, initial=0) <= _SAME_BLOB
     worth, blobs = np.zeros((len(choices), len(offers))), {}
     for (own, choice), column, is_free in zip(offers, columns.tolist(), free.tolist(), strict=True):
         if is_free and not worth[own, column]:

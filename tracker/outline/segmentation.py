@@ -201,9 +201,9 @@ def _connect(maps: np.ndarray, labels: np.ndarray, stack: np.ndarray, profiles: 
         profiles[0, u] = -_SATURATION
     for v in range(SIDE):
         for u in range(SIDE):
-            i = np.uint64(v * SIDE + u)
-            maps[1, i] = maps[0, i] if labels[i] == 2 else lesser(maps[0, i], 0)
-            profiles[0, u] = greater(profiles[0, u], maps[1, i])
+            pixel = np.uint64(v * SIDE + u)
+            maps[1, pixel] = maps[0, pixel] if labels[pixel] == 2 else lesser(maps[0, pixel], 0)
+            profiles[0, u] = greater(profiles[0, u], maps[1, pixel])
     for v in range(SIDE):
         profiles[1, v] = -_SATURATION
     for u in range(SIDE):

@@ -36,7 +36,6 @@ class SilhouetteSettings:
     idle_every: int = 8  # frames
     steady_every: int = 3
     trust_rate: float = 0.3
-    pull: float = 1.0  # the share of the way to a fully trusted silhouette by which the box moves
 
 
 class Silhouette(NamedTuple):
