@@ -61,6 +61,7 @@ class MotionSettings:
     velocity_rate: float = 0.4  # the newest step's share
     lead: float = 0.5  # the share of its lag that the reported velocity makes up; more would add noise
     course_rate: float = 0.08
+    course_steadiness: float = 0.75  # only steps past this count in the course
     memory_rate: float = 0.1  # of persistence and error
     least_move: float = 0.03  # in target sizes; smaller steps say nothing about persistence
     first_error: float = 0.1  # in target sizes

@@ -55,7 +55,7 @@ class ConfidenceSettings:
     fade: float = 0.02  # a frame, of past doubts and jumps
     glitch: float = 3.0  # one frame's evidence marks a loss by itself, if it is this far below `gone`
     most_odds: float = 8.0
-    lost_below: float = 0.4
+    lost_below: float = 0.45
 
 
 class Evidence(NamedTuple):
@@ -153,17 +153,18 @@ class Confidence:
             covered=covered,
             jumped=1.0 if jumped else last.jumped * (1 - fade),
         )
-        self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone)
+        self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone, belief.trusted)
 
     def confirm(self) -> None:
         """A detector has seen an object here."""
         self.cues = self._settings.first_cues._replace(jumped=self.cues.jumped)
-        self._weigh(math.inf)
+        self._weigh(math.inf, True)
 
-    def _weigh(self, above_gone: float) -> None:
-        """A target that is gone is lost at once, though the slow means have not yet fallen."""
+    def _weigh(self, above_gone: float, trusted: bool) -> None:
+        """The means are slow. So a target that is gone is lost at once, and one that is trusted again is not."""
         lost_below, log_odds = self._settings.lost_below, sum(map(mul, self._settings.weights, self.cues))
-        self.probability = logistic(min(log_odds, above_gone + math.log(lost_below / (1 - lost_below))))
+        probability = logistic(min(log_odds, above_gone + math.log(lost_below / (1 - lost_below))))
+        self.probability = max(probability, lost_below) if trusted else probability
         self.lost = self.probability < lost_below
 
 

@@ -29,7 +29,7 @@ class Redetector:
         self._patrol_frames = settings.search.patrol_every * settings.learn_every
         self.last_held = self.last_trusted = given
         self.bar = self._settings.found_after_cover  # what a find must reach; look-alikes raise it
-        self.frames_since_held, self._was_hidden = 0.0, False
+        self.frames_since_held, self._was_hidden, self._cut = 0.0, False, False
         self._restart()
 
     def note(self, pose: Pose, belief: Belief, frames: float, hidden: bool) -> None:
@@ -37,7 +37,7 @@ class Redetector:
         self.frames_since_held += frames
         self._was_hidden = hidden or (self._was_hidden and not belief.trusted)
         if belief.held and not hidden:
-            self.last_held, self.frames_since_held = pose, 0.0
+            self.last_held, self.frames_since_held, self._cut = pose, 0.0, False
             if belief.trusted:
                 self.last_trusted = pose
             if self._doubted_frames and not belief.doubted:
@@ -53,19 +53,21 @@ class Redetector:
         ):  # or a flickering picture would make bursts the rule
             self._restart()
         self._doubted_frames += 1
-        self._was_hidden = self._was_hidden and not scene.cut
-        bar = self.bar if self._was_hidden else max(self.bar, settings.found)
-        needed = max(followed.evidence.log_odds + settings.lead, bar)
+        self._cut = self._cut or scene.cut  # after which the picture may be of somewhere else
+        needed = max(followed.evidence.log_odds + settings.lead, self.bar)
         reach = settings.slack + settings.acceleration * (self.frames_since_held + 1) ** 2
         held = [other.box for other in others if other.sureness > 0.5]
         avoid = [Pose.of(box) for box in held]
         # A box that is held but not trusted may have shrunk behind a cover, so the trusted shape gets its turns.
         last = self.last_held if self._doubted_frames & 2 else self.last_trusted.at(self.last_held.x, self.last_held.y)
+        if self._was_hidden and self._doubted_frames & 4:
+            last = last.at(followed.pose.x, followed.pose.y)  # where it has coasted to
         for _ in range(self._looks(belief)):
             found = self._appearance.look(pixels, self._search.next(pixels, last), avoid)
             too_far = max(self.last_held.distance(found.pose) / reach, 1)
             worth = found.evidence.log_odds - settings.distance_cost * math.log(too_far)
-            if worth > needed and all(iou(found.pose.box, box) < self._taken for box in held):
+            due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover
+            if worth > needed and (due or worth > settings.found) and all(iou(found.pose.box, box) < self._taken for box in held):
                 best, needed = found, worth
         return best
 

@@ -117,7 +117,7 @@ class Target:
         box = self._outline(pixels)
         jumped = self._settings.long_term and self._search(frame, others)
         self.pose = self.found.pose.within(pixels.width, pixels.height)
-        self.redetector.note(self.pose, belief, frame.clock.frames, self.hidden)
+        self.redetector.note(self.pose, belief, frame.clock.frames, self.hidden or self._vanished)
         self._move(frame.clock.interval, jumped)
         if self._clear:
             self._learn()
@@ -247,7 +247,9 @@ class Target:
         elif self.hidden or belief.gone:
             self._motion.coast(position, self.hidden)
         else:
-            self._motion.observe(position, interval, self.pose.size, belief.trusted and self._clear, not self._clear)
+            # A box sticks at the edge of a cover while the target slides behind it, which says nothing of the course.
+            whole = self._clear and self.found.evidence.steadiness > self._settings.motion.course_steadiness
+            self._motion.observe(position, interval, self.pose.size, belief.trusted and whole, not self._clear)
 
     def _lesson_interval(self) -> int:
         learning = self._settings.learning
