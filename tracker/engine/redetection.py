@@ -66,6 +66,8 @@ class Redetector:
             found = self._appearance.look(pixels, self._search.next(pixels, last), avoid)
             too_far = max(self.last_held.distance(found.pose) / reach, 1)
             worth = found.evidence.log_odds - settings.distance_cost * math.log(too_far)
+            if settings.promising < worth and followed.pose.distance(found.pose) > 0.5:
+                self._search.follow_up(found.pose)
             due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover
             if worth > needed and (due or worth > settings.found) and all(iou(found.pose.box, box) < self._taken for box in held):
                 best, needed = found, worth
@@ -116,11 +118,15 @@ class SearchSchedule:
     def restart(self) -> None:
         self._looks = self._sweeps = 0
         self._growth = 0.0
+        self._follow_ups: list[Pose] = []
+        self._following_up = False
         self._tiles: list[list[float]] = []
         self._leads: list[tuple[float, float]] = []
 
     def next(self, pixels: Pixels, last: Pose) -> Pose:
-        settings = self._settings
+        settings, self._following_up = self._settings, bool(self._follow_ups)
+        if self._following_up:
+            return self._follow_ups.pop()
         self._looks += 1
         if self._looks % settings.revisit_every == 1:
             return last.reshaped(0.0, 0.0, settings.turns[self._looks // settings.revisit_every % len(settings.turns)])
@@ -128,6 +134,11 @@ class SearchSchedule:
             self._leads = self._leads or self._colour_leads(pixels, last)
             return last.at(*self._leads.pop(0))
         return self.next_tile(pixels, last)
+
+    def follow_up(self, pose: Pose) -> None:
+        """The last look nearly fitted here, so try other sizes next."""
+        if not self._following_up:
+            self._follow_ups = [pose.reshaped(math.log(scale)) for scale in self._settings.follow_up_scales]
 
     def next_tile(self, pixels: Pixels, last: Pose) -> Pose:
         if not self._tiles:
