@@ -228,11 +228,11 @@ class _Run:
 
 
 def _warn_of_raw_scores(detections: Iterable[np.ndarray]) -> None:
-    """The default thresholds are probabilities. On another scale, every false detection may start a target."""
+    """The default least score is a probability. On another scale, false detections alone in a frame start targets."""
     scores = np.concatenate(list(detections))[:, 4]
     if ((scores < 0) | (scores > 1)).any():
         found = f"the detections' scores run from {scores.min():g} to {scores.max():g}, not 0 to 1"
-        advice = "give thresholds on their scale: --option detection.least_score=S --option detection.sure_score=S"
+        advice = "give the least that may start a target: --option detection.least_score=S"
         warnings.warn(f"{found}; {advice}", stacklevel=1)
 
 

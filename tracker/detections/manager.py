@@ -173,7 +173,7 @@ class DetectionManager:
         for score in scores[: (len(scores) + 1) // 2]:
             self._scores_seen += 1
             self._usual_score += max(self._settings.usual_rate, 1 / self._scores_seen) * (score - self._usual_score)
-        return [self._usual_score - score for score in scores]
+        return [(self._usual_score - score) / max(self._usual_score, 1.0) for score in scores]
 
     def _catch_up(self, targets: dict[int, Target], past: list[PastFrame]) -> None:
         assert past[0].pixels is not None

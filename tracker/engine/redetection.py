@@ -69,7 +69,11 @@ class Redetector:
             if settings.promising < worth and followed.pose.distance(found.pose) > 0.5:
                 self._search.follow_up(found.pose)
             due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover
-            if worth > needed and (due or worth > settings.found) and all(iou(found.pose.box, box) < self._taken for box in held):
+            if (
+                worth > needed
+                and (due or worth > settings.found)
+                and all(iou(found.pose.box, box) < self._taken for box in held)
+            ):
                 best, needed = found, worth
         return best
 

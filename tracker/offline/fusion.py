@@ -16,27 +16,31 @@ class FusionSettings:
     arrival: tuple[float, float] = (0.05, 0.2)  # over these overlaps with the far keyframe, a miss counts as drift
     spread: float = 0.7  # the share of such a miss that is taken out; the rest is the keyframe's own roughness
     good_arrival: float = 0.7
+    near_miss: tuple[int, float] = (10, 0.6)  # an overlap with it within so many frames counts for this share
     # The log-odds that a pass is on target: by its own, by its arrival, by that for each share of drift, by age.
     merit: tuple[float, ...] = (0.85, 4.4, 4.2, -1.1, -1.7)
     blended: float = 0.25  # the overlap past which the passes are averaged, and under which one is chosen
-    sharpness: tuple[float, float] = (0.7, 8.0)  # of the weights in each case
+    sharpness: tuple[float, float] = (0.7, 100.0)  # of the weights in each case
     least_merit: float = 0.0  # where neither pass has it, the nearest good frames are joined by a line
     agreed: float = 0.4  # unless they overlap so much
     # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
     confidence: tuple[float, ...] = (2.1, 0.75, -1.1, -2.6, 1.3)
+    most_in_conflict: float = 0.4  # where the passes part, and neither reaches its far keyframe
     lost_below: float = 0.2
 
 
 class _Pass(NamedTuple):
     states: np.ndarray  # centre x, centre y, log width and log height
     merit: np.ndarray
+    arrival: float  # the overlap with the far keyframe
 
 
 def fuse(forward: np.ndarray, backward: np.ndarray, settings: FusionSettings | None = None) -> np.ndarray:
     """Both have a row for each frame from one keyframe to the next, in the order of time, and so has the result."""
     settings = settings or FusionSettings()
     ahead = _corrected(forward, backward[-1], settings)
-    behind = _Pass(*(part[::-1] for part in _corrected(backward[::-1], forward[0], settings)))
+    behind = _corrected(backward[::-1], forward[0], settings)
+    behind = behind._replace(states=behind.states[::-1], merit=behind.merit[::-1])
     agreement = overlap(_boxes(ahead.states), _boxes(behind.states))
     sharpness = np.where(agreement > settings.blended, *settings.sharpness)
     share = _logistic(sharpness * _smoothed(ahead.merit - behind.merit, 3))
@@ -52,6 +56,9 @@ def fuse(forward: np.ndarray, backward: np.ndarray, settings: FusionSettings | N
     cues = np.c_[agreement, merit, 4 * times * (1 - times), resized, np.ones(len(times))]
     rows = np.empty_like(forward)
     rows[:, :4], rows[:, CONFIDENCE] = _boxes(states), _logistic(cues @ settings.confidence)
+    if max(ahead.arrival, behind.arrival) < settings.arrival[1]:
+        apart = agreement < settings.blended
+        rows[apart, CONFIDENCE] = np.minimum(rows[apart, CONFIDENCE], settings.most_in_conflict)
     rows[:, LOST] = (rows[:, CONFIDENCE] < settings.lost_below) | (~good & (forward[:, LOST] * backward[:, LOST] > 0))
     # The backward pass counts its turn from the far keyframe.
     rows[:, ANGLE] = share * forward[:, ANGLE] + (1 - share) * (backward[:, ANGLE] - backward[0, ANGLE])
@@ -76,10 +83,13 @@ def _corrected(rows: np.ndarray, keyframe: np.ndarray, settings: FusionSettings)
     states[:, :2] += drift[:, None] * miss[:2] * rows[:, 2:4] / rows[-1, 2:4]
     states[:, 2:] += drift[:, None] * miss[2:]
 
-    sure, arrival = rows[:, CONFIDENCE].clip(0.02, 0.98), min(arrival, settings.good_arrival)
+    # People correct a track where it has just gone wrong, and until then it was right.
+    frames, share = settings.near_miss
+    near = share * overlap(rows[-min(frames, len(rows) // 3 + 1) :, :4], keyframe[:4]).max()
+    sure, merited = rows[:, CONFIDENCE].clip(0.02, 0.98), min(max(arrival, near), settings.good_arrival)
     own, by_arrival, by_drift, by_age, bias = settings.merit
-    merit = own * np.log(sure / (1 - sure)) + arrival * (by_arrival + by_drift * drift) + bias
-    return _Pass(states, merit + by_age * np.linspace(0, 1, len(rows)))
+    merit = own * np.log(sure / (1 - sure)) + merited * (by_arrival + by_drift * drift) + bias
+    return _Pass(states, merit + by_age * np.linspace(0, 1, len(rows)), arrival)
 
 
 def _states(rows: np.ndarray) -> np.ndarray:

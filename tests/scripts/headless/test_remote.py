@@ -194,11 +194,11 @@ def test_detections_count_from_one_and_a_row_of_zeros_says_that_none_were_found(
 
 
 def test_scores_that_are_no_probabilities_are_named_and_take_thresholds_of_their_own(run, footage, recwarn):
-    Path("det.txt").write_text(f"1,-1,{footage.box()},80\n1,-1,{footage.box(0, 1)},7\n")
+    Path("det.txt").write_text(f"1,-1,{footage.box()},80\n1,-1,{footage.box(0, 1)},70\n")
     track = "track", footage.path, "--detections", "det.txt", "--frames", 2, "--force"
-    run(*track, "--option", "detection.least_score=25", "--option", "detection.sure_score=50")
+    run(*track, "--option", "detection.least_score=75")
     assert read_tracks("tracks.csv").ids == [1] and not [each for each in recwarn if "scores" in str(each.message)]
-    with pytest.warns(UserWarning, match="from 7 to 80.*detection.least_score"):
+    with pytest.warns(UserWarning, match="from 70 to 80.*detection.least_score"):
         run(*track)
     assert read_tracks("tracks.csv").ids == [1, 2]
 
