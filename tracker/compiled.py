@@ -40,7 +40,7 @@ def brief_kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Part of a `frame_kernel`. Python cannot call it, and it is cached within its callers."""
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
 
 

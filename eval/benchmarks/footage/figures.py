@@ -42,6 +42,7 @@ def write_reliability_plot(tallies: dict[str, Tally], path: Path) -> None:
         text.set_parse_math(False)
     shares.set(ylabel="Share of frames on target")
     counts.set(xlabel="Confidence", ylabel="Frames", yscale="log")
+    counts.minorticks_off()
     for axes in (shares, counts):
         axes.grid(alpha=0.3)
     save_figure(figure, [path], dpi=110)
