@@ -1,5 +1,7 @@
 """Scores on real footage, against stored ones. When a change raises a score, store the new one."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -16,11 +18,11 @@ MEAN_OVERLAPS = {  # of `default` and `fast`
     "otb/Couple": (0.78, 0.79),
     "otb/Crossing": (0.83, 0.83),
     "otb/Deer": (0.82, 0.81),
-    "otb/Man": (0.84, 0.81),
+    "otb/Man": (0.84, 0.86),
     "wild/vot-ball": (0.85, 0.85),
     "wild/vot-woman": (0.80, 0.84),
 }
-HELD = {"TUD-Campus": 0.96}
+HELD = {("ETH-Sunnyday", 80): 0.97, ("Fluo-N2DL-HeLa-01", 20): 0.90}  # over so many frames
 
 
 @pytest.mark.parametrize("path", MEAN_OVERLAPS)
@@ -32,10 +34,10 @@ def test_one_target(data, path):
     assert tuple(np.nanmean(overlap(boxes, truth), 1)) == pytest.approx(MEAN_OVERLAPS[path], abs=TOLERANCE)
 
 
-@pytest.mark.parametrize("name", HELD)
-def test_a_crowd(data, name):
+@pytest.mark.parametrize(("name", "frames"), HELD)
+def test_a_crowd(data, name, frames):
     (sequence,) = mot_sequences(data / "mot", [name])
     with sequence.open() as recording:
-        made = follow_several(create_multi(), recording.frames(), sequence.targets)
+        made = follow_several(create_multi(), islice(recording.frames(), frames), sequence.targets)
     held = np.mean(overlap(made.boxes, true_boxes(made, sequence.targets)) >= 0.5)
-    assert held == pytest.approx(HELD[name], abs=TOLERANCE)
+    assert held == pytest.approx(HELD[name, frames], abs=TOLERANCE)

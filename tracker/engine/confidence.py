@@ -47,7 +47,7 @@ class ConfidenceSettings:
     lost: float = -1.5
     gone: float = -3.0
     broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
-    vanished_colour: float = 0.15  # a contrast below this marks a target that is out of sight, not just unlike itself
+    vanished_colour: tuple[float, float] = (0.15, 0.22)  # a contrast, or share of the usual one, when out of sight
     # Of the reported confidence.
     weights: Cues = _WEIGHTS
     first_cues: Cues = _FIRST_CUES

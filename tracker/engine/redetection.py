@@ -26,7 +26,6 @@ class Redetector:
         self._appearance, self._settings = appearance, settings.search
         self._burst_looks, self._taken = settings.burst_looks, settings.occlusion.taken
         self._search, self._patrol = SearchSchedule(appearance, settings), SearchSchedule(appearance, settings)
-        self._patrol_frames = settings.search.patrol_every * settings.learn_every
         self.last_held = self.last_trusted = given
         self.bar = self._settings.found_after_cover  # what a find must reach; look-alikes raise it
         self.frames_since_held, self._was_hidden, self._cut = 0.0, False, False
@@ -80,7 +79,7 @@ class Redetector:
     def patrol(self, pixels: Pixels, target: Pose, belief: Belief, others: list[Presence], age: int) -> None:
         """Whatever is seen while the target is elsewhere is not the target, however like it."""
         settings, identity = self._settings, self._appearance.identity
-        if age % self._patrol_frames != _FIRST_PATROL:
+        if age % settings.patrol_every != _FIRST_PATROL:
             return
         other = self._appearance.look(pixels, self._patrol.next_tile(pixels, target), [target])
         self.bar = max(self.bar - settings.rival_fade, settings.found_after_cover)
@@ -132,6 +131,8 @@ class SearchSchedule:
         if self._following_up:
             return self._follow_ups.pop()
         self._looks += 1
+        if self._looks <= len(settings.flicks) and max(last.w / last.h, last.h / last.w) > settings.long:
+            return last.reshaped(0.0, 0.0, settings.flicks[self._looks - 1])
         if self._looks % settings.revisit_every == 1:
             return last.reshaped(0.0, 0.0, settings.turns[self._looks // settings.revisit_every % len(settings.turns)])
         if self._looks % settings.lead_every == 2:

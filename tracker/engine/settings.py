@@ -73,9 +73,11 @@ class SearchSettings:
     leads: int = 3
     scales: tuple[float, ...] = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
     turns: tuple[float, ...] = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)  # on each revisit
+    long: float = 4.5  # a target of this aspect is lost by any sharp turn, so these turns are tried first
+    flicks: tuple[float, ...] = (1.57, -1.57, 0.8, -0.8)
     promising: float = -5.5  # the log-odds at which a place is looked at again, at other sizes
     follow_up_scales: tuple[float, ...] = (1.2, 0.8)
-    patrol_every: int = 6  # times `learn_every`
+    patrol_every: int = 12  # frames
     rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own
     rival_gap: float = 1.0  # but no nearer to the target's
     rival_floor: float = -3.0  # below these log-odds, nothing is a look-alike

@@ -189,8 +189,10 @@ class Target:
     @property
     def _vanished(self) -> bool:
         """Behind something unknown, it seems: even its colours have gone, and it was keeping its course."""
-        colourless = self.found.evidence.colour < self._settings.confidence.vanished_colour
-        return self._belief.gone and colourless and self._motion.keeps_course
+        if not (self._belief.gone and self._motion.keeps_course):
+            return False
+        least, share = self._settings.confidence.vanished_colour
+        return self.found.evidence.colour < max(least, share * self.appearance.trusted_colours.usual_contrast)
 
     def _start(self, pixels: Pixels, pose: Pose, others: list[Box], rate: float) -> None:
         settings, appearance = self._settings, self.appearance
