@@ -116,9 +116,12 @@ def test_names_mean_what_they_say():
 
 
 def test_each_kind_of_pair_teaches_its_own_metric():
-    last = [follow(started("particles", pairs=pairs), FRAMES[1:])[-1] for pairs in ("near", "far", "others")]
-    for estimates in last:
-        assert_on_target(estimates, -1)
+    last = []
+    for pairs in ("near", "far", "others"):
+        tracker = started("particles", pairs=pairs)
+        tracker.add(FRAMES[0], np.add(BOXES[0, 0], (0, -24, 0, 0)))  # only neighbours count as others
+        last.append(follow(tracker, FRAMES[1:])[-1])
+        assert_on_target({target: last[-1][target] for target in (1, 2)}, -1)
     assert len({estimates[1].box for estimates in last}) == 3
     with pytest.raises(ValueError, match="'odd'"):
         create_multi(pairs="odd")

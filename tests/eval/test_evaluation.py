@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -102,7 +103,8 @@ def test_an_interrupted_evaluation_leaves_no_worker_and_resumes(clips, user_modu
     psutil = pytest.importorskip("psutil")
     user_module("faulty", FAULTY)
     arguments = command("eval", clips, "--tracker", "still:Still,faulty:Faulty(how=hang)", "--out", "out", "--no-plots")
-    with subprocess.Popen([*arguments, "--workers", "1"], stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores Ctrl-C
+    with subprocess.Popen([*arguments, "--workers=1"], stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             wait_for(lambda: list(Path().glob("*.pid")) and list(Path("out/runs").glob("[!.]*")))
             worker = psutil.Process(int(next(Path().glob("*.pid")).stem))

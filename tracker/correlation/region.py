@@ -26,7 +26,7 @@ class RegionSettings:
     target_share: float = 9 / 40  # of the side of a wide region
     least_cells: float = 5.0  # across the target
     most_zoom: float = 2.0  # past this a small target gains no detail, so it gets a wider region instead
-    most_aspect: float = 4.0  # longer targets are squeezed
+    most_aspect: float = 5.0  # longer targets are squeezed
     patch_size: float = 1.15  # of the box, to take in the target's outline
     narrow_margin: int = 4  # cells round the patch, in a narrow region
     colour_deviations: float = 100.0  # either side of the first region's mean level, that the colour bins span
