@@ -97,6 +97,7 @@ class SilhouetteModel:
             weights,
         )
 
+        out = [round(value, 3) for value in out]  # the last digits differ between threads' working memory
         w = max((out[segmentation.RIGHT] - out[segmentation.LEFT]) * step_x, step_x, MIN_BOX_SIDE)
         h = max((out[segmentation.BOTTOM] - out[segmentation.TOP]) * step_y, step_y, MIN_BOX_SIDE)
         across, down, wider, taller = self._offsets
