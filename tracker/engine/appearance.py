@@ -27,6 +27,10 @@ class Measurement(NamedTuple):
     pose: Pose
     evidence: Evidence
 
+    def moved_to(self, pose: Pose) -> "Measurement":
+        """At another pose in the same region, with the same evidence."""
+        return self._replace(pose=pose, shift=self.region.shift_to(pose.x, pose.y))
+
     def with_odds(self, log_odds: float) -> "Measurement":
         return self._replace(evidence=self.evidence._replace(log_odds=log_odds))
 

@@ -135,7 +135,11 @@ class Confidence:
 
     def __init__(self, settings: ConfidenceSettings) -> None:
         self._settings = settings
-        self.cues, self.probability, self.lost = settings.first_cues, 1.0, False
+        self.cues, self.probability = settings.first_cues, 1.0
+
+    @property
+    def lost(self) -> bool:
+        return self.probability < self._settings.lost_below
 
     def observe(self, evidence: Evidence, belief: Belief, covered: float, jumped: bool) -> None:
         settings, last = self._settings, self.cues
@@ -165,7 +169,6 @@ class Confidence:
         lost_below, log_odds = self._settings.lost_below, sum(map(mul, self._settings.weights, self.cues))
         probability = logistic(min(log_odds, above_gone + math.log(lost_below / (1 - lost_below))))
         self.probability = max(probability, lost_below) if trusted else probability
-        self.lost = self.probability < lost_below
 
 
 def logistic(log_odds: float) -> float:

@@ -54,7 +54,7 @@ class Outliner:
             views = [appearance.measure(pixels, region, [], CENTRE) for region in regions]
             found = max(views, key=lambda view: view.evidence.log_odds)
         else:
-            found = found._replace(pose=poses[0], shift=found.region.shift_to(poses[0].x, poses[0].y))
+            found = found.moved_to(poses[0])
         if found.evidence.colour < settings.own_colours * appearance.trusted_colours.usual_contrast:
             return None
         log_odds = max(found.evidence.log_odds + settings.log_odds * trust, settings.least_log_odds * trust)

@@ -61,9 +61,9 @@ class LocatingSettings:
 @dataclass(frozen=True)
 class SearchSettings:
     found: float = 0.0  # the log-odds that a find must reach
+    lead: float = 2.0  # and by which it must beat the present box
     found_after_cover: float = -1.5  # for a target that went behind something, and shows again near it
     near_cover: float = 4.0  # in target sizes, from where it has coasted to
-    lead: float = 2.0  # and by which it must beat the present box
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
     acceleration: float = 0.02  # and its growth; a slow start keeps neighbours from taking the box

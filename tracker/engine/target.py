@@ -99,7 +99,7 @@ class Target:
         if self._repeats:
             return self._presence(self.pose)
         expected = self._expected
-        self.found = self.found._replace(pose=expected, shift=self.found.region.shift_to(expected.x, expected.y))
+        self.found = self.found.moved_to(expected)
         self._covered, self._blob = 1.0, None
         return self._presence(expected)
 

@@ -90,8 +90,9 @@ class BlobModel:
         self._settings, self.trust, self._frames, self._looked = settings, 0.0, 0, False
         self._misses, self._plain = 0, True
         self.given: Blob | None = None
-        window = _Window(pixels, given.centre, math.hypot(given.w, given.h), settings.windows[0])
-        self._peak, self._length, fit = window.peak(given), math.hypot(given.w, given.h), settings.least_fit
+        self._length = math.hypot(given.w, given.h)
+        window = _Window(pixels, given.centre, self._length, settings.windows[0])
+        self._peak, fit = window.peak(given), settings.least_fit
         for level in settings.levels:
             if window.noise < self._most_noise(level):
                 for blob in window.blobs(level * self._peak, 0.0, math.inf):
