@@ -35,6 +35,10 @@ class State(IntEnum):
     KEYFRAME = 5
 
 
+# NumPy is slow to convert an enum's members.
+_SURE, _DOUBTFUL, _LOST, _KEYFRAME = map(np.uint8, (State.SURE, State.DOUBTFUL, State.LOST, State.KEYFRAME))
+
+
 class Page(bytes):
     """The `RECORD`s of one target on up to PAGE_FRAMES frames."""
 
@@ -42,8 +46,8 @@ class Page(bytes):
     def summary(self) -> bytes:
         """Each frame's state and confidence. Timelines ask for all of them after every change."""
         rows, summary = np.frombuffer(self, RECORD), np.zeros(PAGE_FRAMES, _SUMMARY)
-        states = np.where(rows["confidence"] < DOUBT, State.DOUBTFUL.value, State.SURE.value)
-        states[rows["keyframe"]], states[rows["lost"]] = State.KEYFRAME, State.LOST
+        states = np.where(rows["confidence"] < DOUBT, _DOUBTFUL, _SURE)
+        states[rows["keyframe"]], states[rows["lost"]] = _KEYFRAME, _LOST
         places = rows["frame"] % PAGE_FRAMES
         summary["confidence"] = 1
         summary["state"][places], summary["confidence"][places] = states, rows["confidence"]
@@ -141,7 +145,7 @@ class Track:
 
     def with_rows(self, rows: Iterable[TrackRow], replacing: range) -> "Track":
         """With these rows, which lie on the frames `replacing`, in place of those that it has there."""
-        records = Tracks.of(rows).records.copy()
+        records = np.frombuffer(bytearray(Tracks.of(rows).records.tobytes()), RECORD)  # far quicker than `copy`
         records["id"] = self.id
         pages, indices = dict(self.pages), records["frame"] // PAGE_FRAMES
         edges = [*np.flatnonzero(np.diff(indices, prepend=-1)).tolist(), len(records)]

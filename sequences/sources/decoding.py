@@ -38,7 +38,7 @@ class Demuxer:
         self.has_timestamps = not self.container.format.flags & av.format.Flags.no_timestamps.value
         self.failed = False  # reading ended on an error, not at the end
         self.refused = False  # the decoder has refused a packet since its last picture
-        self._reached = 0.0  # seconds: the end of the latest packet of any stream
+        self._ends: dict[int, int] = {}  # of each stream's latest packet, in that stream's units
 
     @property
     def fps(self) -> float | None:
@@ -65,7 +65,8 @@ class Demuxer:
 
     def ended_early(self, frame_seconds: float) -> bool:
         """Once the packets have run out, whether no stream came within a few frames of the stated duration."""
-        return self.has_timestamps and self._reached < (self.duration or 0) - max(2.5 * frame_seconds, 0.05)
+        reached = max((end * self.container.streams[index].time_base for index, end in self._ends.items()), default=0)
+        return self.has_timestamps and reached < (self.duration or 0) - max(2.5 * frame_seconds, 0.05)
 
     def packets(self) -> Iterator[Any]:
         """The packets of every stream, reading on past damage."""
@@ -76,8 +77,8 @@ class Demuxer:
                     if packet.size:
                         bad_reads = 0
                         if packet.pts is not None:
-                            end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-                            self._reached = max(self._reached, end)
+                            index = packet.stream_index
+                            self._ends[index] = max(self._ends.get(index, 0), packet.pts + (packet.duration or 0))
                         yield packet
                 return
             except av.InvalidDataError:

@@ -129,8 +129,8 @@ class VideoFile(Recording):
         known = len(self._stamps)
         if index is None or index.stamps[:known] != self._stamps:
             return
-        unit = self._demuxer.stream.time_base
-        seconds = (stamp * unit.numerator / unit.denominator for stamp in index.stamps[known:])
+        numerator, denominator = self._demuxer.stream.time_base.as_integer_ratio()
+        seconds = (stamp * numerator / denominator for stamp in index.stamps[known:])
         self._times.extend(self._clock.tick(stamp, self.fps) for stamp in seconds)
         self._stamps, self.count = index.stamps, len(index.stamps)
         shown = [(bisect_left(self._stamps, stamp), stamp, place) for stamp, place in index.keyframes]

@@ -15,9 +15,9 @@ from typing import Any
 from sketchtrack.sequences.sources.decoding import Demuxer
 
 JUMP = 1.5  # times the usual step in time, from which frames may be missing
+PACKED_FORMATS = ("matroska", "flv", "avi")  # whose packets follow each other closely
 
 _RECENT_PACKETS = 64  # more than a decoder holds back, with the sound between
-_PACKED_FORMATS = ("matroska", "flv", "avi")  # whose packets follow each other closely
 _HEADER_BYTES = 256  # the most that lies between two such packets
 _BLANK = bytes(2048)  # what a failed disk or download leaves
 _MOST_SEARCHED = 2**26
@@ -66,7 +66,7 @@ class DamageWatch:
         """Whether bytes were stepped over among the packets lately read, since this was last asked."""
         places = list(self._places)
         self._places = deque(places[-1:], _RECENT_PACKETS)
-        if self._demuxer.format in _PACKED_FORMATS:
+        if self._demuxer.format in PACKED_FORMATS:
             return any(start - end > _HEADER_BYTES for (_, end), (start, _) in pairwise(places))
         if not places or self._demuxer.format in ("mov", "gif"):  # these step over nothing
             return False
@@ -80,7 +80,7 @@ class DamageWatch:
             self._places[-1] = start, end + packet.size
             return
         self._places.append((packet.pos, packet.pos + packet.size))
-        if self.first_skip is None and self._demuxer.format in _PACKED_FORMATS and packet.pos - end > _HEADER_BYTES:
+        if self.first_skip is None and self._demuxer.format in PACKED_FORMATS and packet.pos - end > _HEADER_BYTES:
             self.first_skip = self.count
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sketchtrack.sequences.sources.decoding import Demuxer
-from sketchtrack.sequences.sources.video_damage import JUMP, DamageWatch, ends_badly
+from sketchtrack.sequences.sources.video_damage import JUMP, PACKED_FORMATS, DamageWatch, ends_badly
 
 # Each packet of these is one frame. Others may hide a frame (VP8) or store an empty one (MPEG-4 part 2 in AVI).
 _CODECS = frozenset({"h264", "hevc", "av1", "vp9", "mpeg4", "mpeg2video", "mjpeg", "prores", "ffv1", "rawvideo"})
@@ -29,15 +29,16 @@ def index_packets(path: Path, demuxer: Demuxer, fps: float) -> PacketIndex | Non
     # In MP4 and Matroska these two codecs' packets are units that each begin with their length.
     settings = demuxer.stream.codec_context.extradata or b""
     is_prefixed = demuxer.codec in ("h264", "hevc") and settings.startswith(b"\1")
-    for packet in filter(demuxer.is_video, watch.watch(demuxer.packets())):
-        if packet.pts is None or packet.is_corrupt or not _looks_whole(packet, demuxer.codec, is_prefixed):
+    packets = watch.watch(demuxer.packets()) if demuxer.format in PACKED_FORMATS else demuxer.packets()
+    for packet in filter(demuxer.is_video, packets):
+        if (stamp := packet.pts) is None or packet.is_corrupt or not _looks_whole(packet, demuxer.codec, is_prefixed):
             return None
         if packet.is_keyframe:
-            keyframes.append((packet.pts, packet.pos))
+            keyframes.append((stamp, packet.pos))
         elif not keyframes:
             return None
         if not packet.is_discard:
-            stamps.append(packet.pts)
+            stamps.append(stamp)
     ordered = array("q", sorted(set(stamps)))
     restarts = [stamp for stamp, _ in keyframes]
     if not stamps or len(ordered) < len(stamps) or restarts != sorted(restarts) or watch.first_skip is not None:

@@ -105,7 +105,8 @@ class Tracks(Sequence[TrackRow]):
 
     def by_target(self) -> Iterator[tuple[int, "Tracks"]]:
         """Each id with a copy of its rows, one target at a time."""
-        return ((target, self[indices]) for target, indices in self.indices_by_target().items())
+        # `take` moves whole records, where indexing copies field by field.
+        return ((target, Tracks(self.records.take(indices))) for target, indices in self.indices_by_target().items())
 
     def on_frame(self, frame: int) -> "Tracks":
         """The rows of one frame."""
