@@ -55,9 +55,10 @@ class ShapeEstimator:
         middle, *warped = (each[RECENT] + settings.trusted_share * (each[TRUSTED] - each[RECENT]) for each in scores)
         for axis in self._axes:
             rate, step = self._rates[axis], vertex(warped[2 * axis], middle, warped[2 * axis + 1], settings.reach)
-            steady = max(abs(rate) - settings.wobbles[axis], 0.0)
-            # A fast change weakens the score, so a step that carries one on counts in full.
-            share = max(weight, 1.0) if steady and step * rate > 0 else weight
+            # A change is carried on only while the picture agrees, or it would run away. It then counts in full,
+            # since a fast change weakens the score.
+            steady = max(abs(rate) - settings.wobbles[axis], 0.0) if step * rate > 0 else 0.0
+            share = max(weight, 1.0) if steady else weight
             changes[axis] = share * step * settings.warps[axis] * settings.gains[axis]
             changes[axis] += math.copysign(settings.momenta[axis] * steady, rate)
             self._rates[axis] += settings.momentum_rate * (changes[axis] - rate)

@@ -17,7 +17,7 @@ from sketchtrack.features.cells import (
 from sketchtrack.lanes import lane_array
 
 _HARMONICS = (0, 1, 2, 3, 4, 6)
-_BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _PALETTE_WEIGHT = 0.5, 1.0, 0.5
+_BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _PALETTE_WEIGHT = 0.65, 1.3, 0.65
 
 
 def raw_cells(planes: np.ndarray, rows: int, columns: int) -> np.ndarray:
