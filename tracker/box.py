@@ -70,6 +70,10 @@ def intersection(first: Box, second: Box) -> float:
     return across * down if across > 0 and down > 0 else 0.0
 
 
+def share_inside(box: Box, other: Box) -> float:
+    return intersection(box, other) / (box.w * box.h)
+
+
 def iou(first: Box, second: Box) -> float:
     shared = intersection(first, second)
     return shared / (first.w * first.h + second.w * second.h - shared)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sketchtrack.box import Box, intersection
+from sketchtrack.box import Box, share_inside
 from sketchtrack.detections.settings import DetectionSettings
 from sketchtrack.engine.target import Target
 
@@ -31,7 +31,7 @@ class Life:
 
     def reported(self, frame: Box) -> bool:
         settings, box = self.settings, self.target.estimate.box
-        outside, sure = 1 - intersection(box, frame) / (box.w * box.h), self.shortfall <= settings.sure_shortfall
+        outside, sure = 1 - share_inside(box, frame), self.shortfall <= settings.sure_shortfall
         if self.misses:  # at the frame's edge, the likelier cause is that it has left
             return sure and self.hits >= settings.established and self.misses <= settings.patience and outside < 0.01
         if outside > settings.outside and self.frames_unseen:

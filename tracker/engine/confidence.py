@@ -18,13 +18,14 @@ class Cues(NamedTuple):
     colour: float
     mean_colour: float
     covered: float  # the share of the box, by other targets
+    outside: float  # and its share past the frame's edge
     jumped: float  # 1 after a search has moved the box, and then fading
     constant: float = 1.0
 
 
 # `sketchtrack benchmark confidence` fits these.
-_WEIGHTS = Cues(0.08, 0.65, -0.38, 0.45, 3.28, 1.12, 1.27, 2.84, 0.55, -0.75, 0.23)
-_FIRST_CUES = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0)
+_WEIGHTS = Cues(0.08, 0.65, -0.38, 0.45, 3.28, 1.12, 1.27, 2.84, 0.55, -3.0, -0.75, 0.23)
+_FIRST_CUES = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Confidence:
     def lost(self) -> bool:
         return self.probability < self._settings.lost_below
 
-    def observe(self, evidence: Evidence, belief: Belief, covered: float, jumped: bool) -> None:
+    def observe(self, evidence: Evidence, belief: Belief, covered: float, outside: float, jumped: bool) -> None:
         settings, last = self._settings, self.cues
         now, rate, fade = belief.log_odds, settings.slow_rate, settings.fade
         doubt = min(max(now, -settings.most_odds), 0.0)
@@ -155,6 +156,7 @@ class Confidence:
             colour=evidence.colour,
             mean_colour=last.mean_colour + rate * (evidence.colour - last.mean_colour),
             covered=covered,
+            outside=outside,
             jumped=1.0 if jumped else last.jumped * (1 - fade),
         )
         self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone, belief.trusted)

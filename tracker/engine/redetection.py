@@ -65,8 +65,8 @@ class Redetector:
             found = self._appearance.look(pixels, self._search.next(pixels, last), avoid)
             too_far = max(self.last_held.distance(found.pose) / reach, 1)
             worth = found.evidence.log_odds - settings.distance_cost * math.log(too_far)
-            if settings.promising < worth and followed.pose.distance(found.pose) > 0.5:
-                self._search.follow_up(found.pose)
+            if followed.pose.distance(found.pose) > 0.5:
+                self._search.follow_up(found.pose, worth)
             due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover
             if (
                 worth > needed
@@ -120,7 +120,7 @@ class SearchSchedule:
 
     def restart(self) -> None:
         self._looks = self._sweeps = 0
-        self._growth = 0.0
+        self._growth, self._best_odds = 0.0, -math.inf
         self._follow_ups: list[Pose] = []
         self._following_up = False
         self._tiles: list[list[float]] = []
@@ -140,9 +140,11 @@ class SearchSchedule:
             return last.at(*self._leads.pop(0))
         return self.next_tile(pixels, last)
 
-    def follow_up(self, pose: Pose) -> None:
-        """The last look nearly fitted here, so try other sizes next."""
-        if not self._following_up:
+    def follow_up(self, pose: Pose, log_odds: float) -> None:
+        """If the last look was the best lately, try other sizes there next. Clutter would otherwise take most looks."""
+        best = max(self._best_odds - self._settings.best_fade, self._settings.promising)
+        self._best_odds = max(best, log_odds)
+        if log_odds > best and not self._following_up:
             self._follow_ups = [pose.reshaped(math.log(scale)) for scale in self._settings.follow_up_scales]
 
     def next_tile(self, pixels: Pixels, last: Pose) -> Pose:

@@ -76,6 +76,7 @@ class SearchSettings:
     long: float = 4.5  # a target of this aspect is lost by any sharp turn, so these turns are tried first
     flicks: tuple[float, ...] = (1.57, -1.57, 0.8, -0.8)
     promising: float = -5.5  # the log-odds at which a place is looked at again, at other sizes
+    best_fade: float = 0.2  # a look, of the best log-odds so far, which such a place must also beat
     follow_up_scales: tuple[float, ...] = (1.2, 0.8)
     patrol_every: int = 12  # frames
     rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sketchtrack.box import Box
+from sketchtrack.box import Box, share_inside
 from sketchtrack.correlation.region import FeatureExtractor
 from sketchtrack.correlation.shape import ShapeEstimator
 from sketchtrack.engine.appearance import CENTRE, Appearance, Measurement
@@ -121,7 +121,8 @@ class Target:
         self._move(frame.clock.interval, jumped)
         if self._clear:
             self._learn()
-        self.confidence.observe(self.found.evidence, belief, self._covered, jumped)
+        outside = 1 - share_inside(self.pose.box, Box(0, 0, pixels.width, pixels.height))
+        self.confidence.observe(self.found.evidence, belief, self._covered, outside, jumped)
         if jumped:
             box = self.pose.box
         elif self._vanished:
@@ -149,7 +150,7 @@ class Target:
     def doubt(self, evidence: Evidence) -> None:
         """For a start that nobody gave: be only as sure as this evidence allows."""
         self._belief.restart(evidence)
-        self.confidence.observe(evidence, self._belief, 0.0, True)
+        self.confidence.observe(evidence, self._belief, 0.0, 0.0, True)
         self._report(self.pose.box)
 
     def inspect(self) -> Inspection:

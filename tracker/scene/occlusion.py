@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchtrack.box import Box, intersection
+from sketchtrack.box import Box, share_inside
 
 
 @dataclass(frozen=True)
@@ -66,5 +66,5 @@ def covered_share(box: Box, neighbours: list[Neighbour]) -> float:
     clear = 1.0
     for other in neighbours:
         if other.in_front:
-            clear *= 1 - other.sureness * intersection(box, other.box) / (box.w * box.h)
+            clear *= 1 - other.sureness * share_inside(box, other.box)
     return 1 - clear
