@@ -5,8 +5,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+
+import sketchtrack
+from sketchtrack.cores import usable_cores
+from sketchtrack.engine.precompiling import SIGNATURES
 
 TESTS = Path(__file__).parent
 EDGE_CASES = (
@@ -48,6 +53,15 @@ image = np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8)
 tracker = sketchtrack.create("fast", window_cells=24, turn=False)
 tracker.init(image, (20, 20, 20, 20))
 print(tracker.update(np.roll(image, 1, 1)).box.x)
+"""
+FIRST_RUN = """
+import numpy as np
+import sketchtrack
+from sketchtrack.features import pooling
+
+sketchtrack.create_multi()
+pooling.pool_boxes(np.ones((8, 8, pooling.CHANNELS), np.float32), np.zeros((1, 2)), (4.0, 4.0))
+print(len(pooling._pool_boxes.stats.cache_hits), len(pooling._pool_boxes.stats.cache_misses))
 """
 
 
@@ -102,3 +116,20 @@ def test_the_engine_runs_without_the_compiler():
     result = python("-c", TWO_FRAMES, NUMBA_DISABLE_JIT="1")
     assert result.returncode == 0, result.stderr
     assert float(result.stdout) == pytest.approx(21, abs=1)
+
+
+def test_the_second_process_compiles_the_signatures_that_the_engine_calls():
+    sketchtrack.warm_up()
+    for name, signature in SIGNATURES.items():
+        assert signature in resolve_name(name).signatures, name
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="one core compiles alone")
+def test_a_first_run_takes_kernels_from_the_second_process(tmp_path):
+    result = python("-c", FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (result.stdout, result.stderr) == ("1 0\n", "")
+
+
+def test_a_first_run_compiles_alone_when_the_second_process_cannot_start(tmp_path):
+    result = python("-c", "import sys; sys.executable = '/nowhere/python'" + FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (result.stdout, result.stderr) == ("0 1\n", "")

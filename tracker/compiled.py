@@ -1,12 +1,14 @@
 """The ways that kernels are compiled, and their cache on disk."""
 
 import contextlib
+import gc
 import hashlib
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypeVar, cast
 
 import numba
@@ -39,9 +41,15 @@ def brief_kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Part of a `frame_kernel`. Python cannot call it, and it is cached within its callers."""
+    """Part of a kernel, which allocates nothing. Python cannot call it, and it is cached within its callers."""
     options: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+def disk_cache(function: Any) -> "_KernelCache | None":
+    """A kernel's cache, if it has one."""
+    store = getattr(function, "_cache", None)
+    return store if isinstance(store, _KernelCache) else None
 
 
 def _cached(function: Function, **options: Any) -> Function:
@@ -50,7 +58,20 @@ def _cached(function: Function, **options: Any) -> Function:
     if not (config.DISABLE_JIT or config.BOUNDSCHECK):  # cached code would skip the checks
         with contextlib.suppress(RuntimeError):  # a read-only install with no writable home
             compiled._cache = _KernelCache(function)
+        compiled.compile = _without_collections()(compiled.compile)
     return cast(Function, compiled)
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """The compiler makes so many objects that collecting garbage among them takes a tenth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class _KernelCache(FunctionCache):
@@ -59,8 +80,17 @@ class _KernelCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file._source_stamp = _digest(Path(inspect.getfile(function)))
+        self.writer: Thread | None = None  # lives while another process is compiling this kernel
+
+    @property
+    def is_empty(self) -> bool:
+        with contextlib.suppress(Exception):
+            return not self._cache_file._load_index()
+        return True
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        while self.writer and self.writer.is_alive() and self.is_empty:
+            self.writer.join(0.02)
         try:
             return super().load_overload(sig, target_context)
         except Exception:  # a cut pickle can raise almost anything

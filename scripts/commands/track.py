@@ -22,7 +22,8 @@ from sketchtrack.cli.console import progress_bar, say
 from sketchtrack.cli.tracking.batch import batch_requests, output_names, run_batch
 from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.tracking.run import run_request
-from sketchtrack.cli.tracking.starting import new_tracker, usable_cores
+from sketchtrack.cli.tracking.starting import new_tracker
+from sketchtrack.cores import usable_cores
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.sources.live import is_live
 

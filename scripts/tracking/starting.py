@@ -1,13 +1,12 @@
 """Where a run's targets come from: boxes, ground truth, or a file of saved targets."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import sketchtrack
 from sketchtrack.box import checked_box
 from sketchtrack.cli.tracking.request import TrackRequest
-from sketchtrack.limits import MAX_THREADS
+from sketchtrack.cores import usable_cores
 from sketchtrack.protocols import MultiTracker
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.opening import Opened
@@ -35,11 +34,6 @@ class RunPlan:
         there = self.earlier.on_frame(self.since).ids
         if missing := [row for row in rows if row.id not in there]:
             self.earlier = Tracks.of([*self.earlier, *missing])
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MAX_THREADS)
 
 
 def new_tracker(name: str, seed: int, options: dict[str, Any], threads: int | None) -> MultiTracker:

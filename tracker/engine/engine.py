@@ -12,6 +12,7 @@ from sketchtrack.detections.manager import DetectionManager
 from sketchtrack.engine.archive import Archive, write_targets
 from sketchtrack.engine.confidence import Cues
 from sketchtrack.engine.locator import FrameContext
+from sketchtrack.engine.precompiling import precompile
 from sketchtrack.engine.saved_target import SavedTarget
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.step import step
@@ -29,6 +30,7 @@ from sketchtrack.track_manager import TrackManager
 class Engine(TrackManager[Target | SavedTarget]):
     def __init__(self, settings: Settings, seed: int, threads: int = 1) -> None:
         super().__init__()
+        precompile()
         self.settings, self._seed, self._each = settings, seed, ThreadMap(threads)
         self._scene: Scene | None = None
         self._detections = DetectionManager(settings)

@@ -1,6 +1,5 @@
 """Filling spans, on all cores."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sketchtrack.cores import usable_cores
 from sketchtrack.engine.engine import Engine
 from sketchtrack.frames import FrameFormat
 from sketchtrack.limits import MAX_THREADS
@@ -45,10 +45,7 @@ def fill_spans(
     `progress(done, total)` is called on the caller's thread, and may raise to stop the work.
     The other arguments are those of `annotate`.
     """
-    model, threads = (
-        create_multi(tracker, seed, **options),
-        min(os.cpu_count() or 1, MAX_THREADS) if threads is None else threads,
-    )
+    model, threads = create_multi(tracker, seed, **options), usable_cores() if threads is None else threads
     check_integer("threads", threads, 1, MAX_THREADS)
     if not spans:
         return

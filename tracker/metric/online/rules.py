@@ -1,14 +1,14 @@
 """The four online update rules, as kernels over a batch of constraints.
 
 A constraint is a difference z = x − p, and D(z) = zᵀMz is its squared distance. Every rule changes the symmetric
-matrix M in place and works in M's own precision. They share one file because a kernel calls only its own file's.
+matrix M in place and works in M's own precision.
 """
 
 import math
 
 import numpy as np
 
-from sketchtrack.compiled import kernel
+from sketchtrack.compiled import kernel, subroutine
 
 _LANCZOS_CHECK_EVERY = 4
 _ROOT_STEPS = 100
@@ -203,14 +203,14 @@ def _eliminate(
     return pivot, energy
 
 
-@kernel
+@subroutine
 def _apply(matrix: np.ndarray, z: np.ndarray, out: np.ndarray) -> float:
     """Put Mz in out and give zᵀMz."""
     _multiply(matrix, z.shape[0], z, out)
     return _dot(z, out)
 
 
-@kernel
+@subroutine
 def _multiply(matrix: np.ndarray, rows: int, z: np.ndarray, out: np.ndarray) -> None:
     """out[:rows] = M[:rows] z. Four rows at a time share each load of z."""
     whole = rows - rows % 4
@@ -226,7 +226,7 @@ def _multiply(matrix: np.ndarray, rows: int, z: np.ndarray, out: np.ndarray) -> 
         out[i] = _dot(matrix[i], z)
 
 
-@kernel
+@subroutine
 def _subtract_rows(total: np.ndarray, weights: np.ndarray, matrix: np.ndarray, rows: int) -> None:
     """total −= weights[:rows] M[:rows]"""
     whole = rows - rows % 4
@@ -239,7 +239,7 @@ def _subtract_rows(total: np.ndarray, weights: np.ndarray, matrix: np.ndarray, r
             total[j] -= weights[i] * matrix[i, j]
 
 
-@kernel
+@subroutine
 def _add_outer(matrix: np.ndarray, weight: float, z: np.ndarray) -> None:
     """M += weight·zzᵀ"""
     for i in range(z.shape[0]):
@@ -248,7 +248,7 @@ def _add_outer(matrix: np.ndarray, weight: float, z: np.ndarray) -> None:
             matrix[i, j] += factor * z[j]
 
 
-@kernel
+@subroutine
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = first.dtype.type(0)
     for i in range(first.shape[0]):
