@@ -23,7 +23,7 @@ _NO_MEAN = lane_array(1)
 
 @dataclass(frozen=True)
 class RegionSettings:
-    target_share: float = 9 / 40  # of the side of a wide region
+    target_share: float = 9 / 32  # of the side of a wide region
     least_cells: float = 5.0  # across the target
     most_zoom: float = 2.0  # past this a small target gains no detail, so it gets a wider region instead
     most_aspect: float = 5.0  # longer targets are squeezed

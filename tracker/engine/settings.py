@@ -106,7 +106,7 @@ class Settings:
     long_term: bool = True  # keep a memory of trusted views, and search with it
     turn: bool = True  # follow in-plane rotation
     silhouettes: bool = True  # fit the box to the silhouette of a distinct target
-    window_cells: int = 40  # the side of a wide search region, of which the target spans about 2/9
+    window_cells: int = 32  # the side of a wide search region, of which the target spans about 2/7
     learn_every: int = 2  # frames
     reshape_every: int = 1
     burst_looks: int = 4  # the most regions searched in one frame
@@ -149,6 +149,6 @@ class Settings:
 
 
 DEFAULT = Settings()
-FAST = Settings(window_cells=28, learn_every=4, reshape_every=2, burst_looks=2, silhouettes=False)
+FAST = Settings(window_cells=24, learn_every=4, reshape_every=2, burst_looks=3, silhouettes=False)
 PARTICLES = Settings(always_particles=True)
 EUCLIDEAN_PARTICLES = Settings(always_particles=True, metric="euclidean")
