@@ -90,7 +90,7 @@ class FeatureExtractor:
         return cls(geometry, fit_projection(raw_cells(planes, side, side)), quantiser, settings)
 
     def region(self, pixels: Pixels, pose: Pose, mean: np.ndarray | None = None) -> SearchRegion:
-        """A wide region; or, given the mean of a recent one, a narrow region, at about a quarter of the cost."""
+        """A wide region; or, given the mean of a recent one, a narrow region, at about a third of the cost."""
         rows, columns = (self.geometry.side,) * 2 if mean is None else self._narrow
         planes = _cut(pixels, [pose], self.geometry, rows, columns)
         cells, bins = lane_array(1, rows, columns), np.empty((2 * rows, 2 * columns), np.uint16)

@@ -24,7 +24,7 @@ class Cues(NamedTuple):
 
 
 # `sketchtrack benchmark confidence` fits these.
-_WEIGHTS = Cues(0.26, 0.27, -0.1, 0.02, 1.78, 0.94, 0.8, 3.0, 0.69, -3.84, -1.14, -0.09)
+_WEIGHTS = Cues(0.24, 0.64, -0.17, 0.15, 1.52, 0.31, 1.02, 3.02, 1.5, -3.25, -0.4, 0.59)
 _FIRST_CUES = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0, 0.0)
 
 
@@ -56,7 +56,7 @@ class ConfidenceSettings:
     fade: float = 0.02  # a frame, of past doubts and jumps
     glitch: float = 3.0  # one frame's evidence marks a loss by itself, if it is this far below `gone`
     most_odds: float = 8.0
-    lost_below: float = 0.5
+    lost_below: float = 0.55
 
 
 class Evidence(NamedTuple):
