@@ -10,8 +10,8 @@ from pkgutil import resolve_name
 import pytest
 
 import sketchtrack
-from sketchtrack.cores import usable_cores
 from sketchtrack.engine.precompiling import SIGNATURES
+from sketchtrack.limits import usable_cores
 
 TESTS = Path(__file__).parent
 EDGE_CASES = (

@@ -23,7 +23,7 @@ from sketchtrack.cli.tracking.batch import batch_requests, output_names, run_bat
 from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.tracking.run import run_request
 from sketchtrack.cli.tracking.starting import new_tracker
-from sketchtrack.cores import usable_cores
+from sketchtrack.limits import usable_cores
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.sources.live import is_live
 

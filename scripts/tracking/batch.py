@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sketchtrack.cli.console import describe, progress_bar, say
 from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.tracking.run import run_request
-from sketchtrack.cores import usable_cores
+from sketchtrack.limits import usable_cores
 from sketchtrack.sequences.outputs import check_outputs
 from sketchtrack.sequences.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from sketchtrack.sequences.sources.live import is_live

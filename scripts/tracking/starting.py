@@ -6,7 +6,7 @@ from typing import Any
 import sketchtrack
 from sketchtrack.box import checked_box
 from sketchtrack.cli.tracking.request import TrackRequest
-from sketchtrack.cores import usable_cores
+from sketchtrack.limits import usable_cores
 from sketchtrack.protocols import MultiTracker
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.opening import Opened

@@ -50,7 +50,7 @@ def test_several_targets_keep_their_ids(draw, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
-    [("targets_version", 9, "version 9"), ("1/geometry", [40, 9, 9, 900, 10], "900"), ("1/means", np.nan, "finite")],
+    [("targets_version", 9, "version 9"), ("1/geometry", [32, 9, 9, 900, 10], "900"), ("1/means", np.nan, "finite")],
 )
 def test_a_damaged_or_newer_file_is_refused_with_the_cause(saved, tmp_path, name, value, cause):
     with np.load(saved) as arrays:

@@ -16,7 +16,7 @@ from threading import Thread
 import numba
 
 from sketchtrack.compiled import disk_cache
-from sketchtrack.cores import usable_cores
+from sketchtrack.limits import usable_cores
 
 _F1, _F2, _F3, _F4, _F5 = (numba.types.Array(numba.float32, axes, "C") for axes in range(1, 6))
 _DOUBLE = numba.float64

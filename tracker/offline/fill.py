@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sketchtrack.cores import usable_cores
 from sketchtrack.engine.engine import Engine
 from sketchtrack.frames import FrameFormat
-from sketchtrack.limits import MAX_THREADS
+from sketchtrack.limits import MAX_THREADS, usable_cores
 from sketchtrack.offline.fusion import estimates_of, fuse
 from sketchtrack.offline.passes import EnginePass, Known, PlainPass, View, frames_of, run_pass, view_of
 from sketchtrack.offline.reading import FrameReader, Frames
