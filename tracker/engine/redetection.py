@@ -81,7 +81,7 @@ class Redetector:
         settings, identity = self._settings, self._appearance.identity
         if age % settings.patrol_every != _FIRST_PATROL:
             return
-        other = self._appearance.look(pixels, self._patrol.next_tile(pixels, target), [target])
+        other = self._appearance.look(pixels, self._patrol.next_elsewhere(pixels, target), [target])
         self.bar = max(self.bar - settings.rival_fade, settings.found_after_cover)
         if target.distance(other.pose) < 1 or other.evidence.log_odds < settings.rival_floor:
             return
@@ -138,7 +138,16 @@ class SearchSchedule:
         if self._looks % settings.lead_every == 2:
             self._leads = self._leads or self._colour_leads(pixels, last)
             return last.at(*self._leads.pop(0))
-        return self.next_tile(pixels, last)
+        return self._next_tile(pixels, last)
+
+    def next_elsewhere(self, pixels: Pixels, target: Pose) -> Pose:
+        """For a patrol. A sweep alone is slow to meet a look-alike, which as a rule has the target's colours."""
+        self._looks += 1
+        if self._looks % self._settings.lead_every == 2:
+            self._leads = self._leads or self._colour_leads(pixels, target, apart=True)
+            if self._leads:
+                return target.at(*self._leads.pop(0))
+        return self._next_tile(pixels, target)
 
     def follow_up(self, pose: Pose, log_odds: float) -> None:
         """If the last look was the best lately, try other sizes there next. Clutter would otherwise take most looks."""
@@ -147,15 +156,18 @@ class SearchSchedule:
         if log_odds > best and not self._following_up:
             self._follow_ups = [pose.reshaped(math.log(scale)) for scale in self._settings.follow_up_scales]
 
-    def next_tile(self, pixels: Pixels, last: Pose) -> Pose:
+    def _next_tile(self, pixels: Pixels, last: Pose) -> Pose:
         if not self._tiles:
             self._growth = math.log(self._settings.scales[self._sweeps % len(self._settings.scales)])
             self._tiles = sweep_tiles(pixels, last.reshaped(self._growth), self._geometry)
             self._sweeps += 1
         return last.reshaped(self._growth).at(*self._tiles.pop())
 
-    def _colour_leads(self, pixels: Pixels, pose: Pose) -> list[tuple[float, float]]:
-        """The places most of the target's colour, best first, from a fixed number of samples of the whole frame."""
+    def _colour_leads(self, pixels: Pixels, pose: Pose, apart: bool = False) -> list[tuple[float, float]]:
+        """The places most of the target's colour, best first, and perhaps `apart` from the pose.
+
+        They come from a fixed number of samples of the whole frame.
+        """
         step = math.sqrt(pixels.width * pixels.height / _COLOUR_SAMPLES)
         rows, columns = (min(max(round(side / step), 1), 1000) for side in (pixels.height, pixels.width))
         step_x, step_y = pixels.width / columns, pixels.height / rows
@@ -166,6 +178,9 @@ class SearchSchedule:
         likeness = cv2.blur(appearance.trusted_colours.likelihoods(planes, appearance.extractor.quantiser), size)
         reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._geometry.span(pose))
         worth_a_look = likeness.max() / 2
+        if apart:
+            left, top = (max(int(low), 0) for low in ((box.x - box.w / 2) / step_x, (box.y - box.h / 2) / step_y))
+            likeness[top : top + 2 * size[1] + 1, left : left + 2 * size[0] + 1] = -1
         leads: list[tuple[float, float]] = []
         while len(leads) < self._settings.leads and likeness.max() >= worth_a_look:
             row, column = divmod(int(likeness.argmax()), columns)

@@ -95,7 +95,7 @@ class SavedSettings:
     fitting_steps: int = 4
     found: float = 1.0
     own_colours: float = 0.4  # the share of its usual colour contrast, below which a find needs `found_by_shape`
-    found_by_shape: float = 3.5
+    found_by_shape: float = 4.5
 
 
 @dataclass(frozen=True)
