@@ -68,12 +68,12 @@ def test_size_is_followed(name, factor):
 def test_a_full_turn_is_followed_and_needs_the_turn_option():
     t = np.arange(90)
     clip = Clip("", GROUND, [actor(BEETLE, 200 + 2 * t, 180, 60, 4 * t)])
-    confidences = {}
-    for turn in (True, False):
-        made = follow_one(create(turn=turn), (frame.image for frame in clip.frames()), clip.truth[0, 0])
-        confidences[turn] = made.confidences.min()
-        assert not turn or overlap(made.boxes, clip.truth[:, 0]).min() > 0.7
-    assert confidences[True] > max(confidences[False], 0.9)
+    made = follow_one(create(), (frame.image for frame in clip.frames()), clip.truth[0, 0])
+    assert overlap(made.boxes, clip.truth[:, 0]).min() > 0.7 and made.confidences.min() > 0.9
+    oval = np.zeros_like(BEETLE)  # a round target is held by its colours alone
+    oval[64:128] = BEETLE[::3]
+    clip = Clip("", GROUND, [actor(oval, 200 + 2 * t, 180, 60, 4 * t)])
+    assert follow("default", clip)[0].min() > 0.5 > follow("default", clip, turn=False)[0].mean()
 
 
 @product

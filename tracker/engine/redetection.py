@@ -65,6 +65,7 @@ class Redetector:
             found = self._appearance.look(pixels, self._search.next(pixels, last), avoid)
             too_far = max(self.last_held.distance(found.pose) / reach, 1)
             worth = found.evidence.log_odds - settings.distance_cost * math.log(too_far)
+            worth -= settings.size_cost * math.log(found.pose.size / last.size) ** 2
             if followed.pose.distance(found.pose) > 0.5:
                 self._search.follow_up(found.pose, worth)
             due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover

@@ -67,6 +67,7 @@ class SearchSettings:
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
     acceleration: float = 0.02  # and its growth; a slow start keeps neighbours from taking the box
+    size_cost: float = 8.0  # times the squared log of a change of size, or a part passes for the whole
     burst_frames: int = 8
     revisit_every: int = 8  # looks
     lead_every: int = 3
