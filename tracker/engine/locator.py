@@ -105,6 +105,8 @@ class Locator:
         if expected.neighbours:
             strong = min(max(occlusion.narrow_prior, occlusion.error_prior * error), strong)
         weak = min(max(locating.weak_move, locating.weak_error * error), strong)
+        if expected.age <= locating.unknown_speed_frames:
+            weak = strong
         cells = math.sqrt(region.size[0] * region.size[1])
         return Prior(weak * cells, strong * cells, *locating.score_levels)
 

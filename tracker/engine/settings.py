@@ -49,7 +49,8 @@ class LocatingSettings:
     score_levels: tuple[float, float] = (0.15, 0.3)  # the filter's best score on noise, and on a match
     weak_move: float = 0.4  # the deviation where the filter sees only noise
     weak_error: float = 3.0  # or this many times the usual error of prediction, if that is more
-    weak_shape: float = 0.6  # the weight of a fit of shape there
+    unknown_speed_frames: int = 2  # after a given box, on which no prediction is good enough to narrow the prior
+    weak_shape: float = 0.6  # the weight of a fit of shape where the filter sees only noise
     calm_shape: float = 1.4  # and of one made on every other frame, because the shape has been steady
     settling_frames: int = 4  # after a given box, on which no work is spared
     narrow: float = 0.8  # the steadiness at which a narrow region is enough
