@@ -151,6 +151,13 @@ class Settings:
 
 
 DEFAULT = Settings()
-FAST = Settings(window_cells=24, learn_every=4, reshape_every=2, burst_looks=3, silhouettes=False)
+FAST = Settings(
+    window_cells=24,
+    learn_every=4,
+    reshape_every=2,
+    burst_looks=3,
+    silhouettes=False,
+    locating=LocatingSettings(calm_shape=1.0),  # its coarser cells make a fit of shape too rough to enlarge
+)
 PARTICLES = Settings(always_particles=True)
 EUCLIDEAN_PARTICLES = Settings(always_particles=True, metric="euclidean")
