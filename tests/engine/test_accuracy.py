@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -41,3 +42,14 @@ def test_a_crowd(data, name, frames):
         made = follow_several(create_multi(), islice(recording.frames(), frames), sequence.targets)
     held = np.mean(overlap(made.boxes, true_boxes(made, sequence.targets)) >= 0.5)
     assert held == pytest.approx(HELD[name, frames], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize(("left", "right"), [(130, 182), (145, 185)])
+def test_a_walker_is_found_past_a_patterned_wall_that_the_box_sticks_on(data, left, right):
+    (street,), (road,) = single_targets(data / "otb/Crossing"), single_targets(data / "otb/Car4")
+    images = [image.copy() for image in images_of(street, range(FRAMES))]
+    (picture,) = images_of(road, range(1))
+    for image in images:
+        image[:, left:right] = cv2.resize(picture[:100, :200], (right - left, len(image)))
+    boxes = follow_one(create(), images, street.box(0)).boxes
+    assert np.mean(overlap(boxes, street.truth[:FRAMES])[85:] > 0.3) >= 0.9

@@ -12,6 +12,7 @@ from sketchtrack.engine.confidence import Belief
 from sketchtrack.engine.settings import Settings
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
+from sketchtrack.motion import Point
 from sketchtrack.pose import Pose
 from sketchtrack.scene.occlusion import Presence
 from sketchtrack.scene.scene import Scene
@@ -43,37 +44,39 @@ class Redetector:
                 self._restart()
 
     def find(
-        self, pixels: Pixels, scene: Scene, followed: Measurement, belief: Belief, others: list[Presence]
+        self,
+        pixels: Pixels,
+        scene: Scene,
+        followed: Measurement,
+        coasted: Point,
+        belief: Belief,
+        others: list[Presence],
     ) -> Measurement | None:
         """A clearly better place than the one followed, which no other target holds."""
         settings, best = self._settings, None
-        if (
-            scene.cut and self._burst_left <= -settings.burst_frames
-        ):  # or a flickering picture would make bursts the rule
+        rested = self._burst_left <= -settings.burst_frames  # or a flickering picture would make bursts the rule
+        if scene.cut and rested:
             self._restart()
         self._doubted_frames += 1
         self._cut = self._cut or scene.cut  # after which the picture may be of somewhere else
         needed = max(followed.evidence.log_odds + settings.lead, self.bar)
-        reach = settings.slack + settings.acceleration * (self.frames_since_held + 1) ** 2
         held = [other.box for other in others if other.sureness > 0.5]
         avoid = [Pose.of(box) for box in held]
         # A box that is held but not trusted may have shrunk behind a cover, so the trusted shape gets its turns.
         last = self.last_held if self._doubted_frames & 2 else self.last_trusted.at(self.last_held.x, self.last_held.y)
-        if self._was_hidden and self._doubted_frames & 4:
-            last = last.at(followed.pose.x, followed.pose.y)  # where it has coasted to
+        behind = self._was_hidden and not self._cut
+        on_course = self.last_trusted.at(*coasted).within(pixels.width, pixels.height) if behind else None
+        if on_course and self._doubted_frames % settings.course_every == 0:  # the box may have stuck on the cover
+            self._search.look_next_at(on_course)
         for _ in range(self._looks(belief)):
             found = self._appearance.look(pixels, self._search.next(pixels, last), avoid)
-            too_far = max(self.last_held.distance(found.pose) / reach, 1)
-            worth = found.evidence.log_odds - settings.distance_cost * math.log(too_far)
-            worth -= settings.size_cost * math.log(found.pose.size / last.size) ** 2
-            if followed.pose.distance(found.pose) > 0.5:
+            worth, distance = self._worth(found, last, on_course), followed.pose.distance(found.pose)
+            if distance > 0.5:
                 self._search.follow_up(found.pose, worth)
-            due = self._was_hidden and not self._cut and followed.pose.distance(found.pose) < settings.near_cover
-            if (
-                worth > needed
-                and (due or worth > settings.found)
-                and all(iou(found.pose.box, box) < self._taken for box in held)
-            ):
+            if on_course and on_course.distance(found.pose) < settings.on_course:
+                worth += self.bar - settings.found_after_cover  # look-alikes elsewhere say nothing against this one
+            least = needed if behind and distance < settings.near_cover else max(needed, settings.found)
+            if worth > least and all(iou(found.pose.box, box) < self._taken for box in held):
                 best, needed = found, worth
         return best
 
@@ -90,6 +93,15 @@ class Redetector:
         if all(iou(other.pose.box, each.box) < self._taken for each in others):  # a search skips those anyway
             gap = belief.log_odds - other.evidence.log_odds
             self.bar = max(self.bar, belief.log_odds - max(settings.rival_share * gap, settings.rival_gap))
+
+    def _worth(self, found: Measurement, last: Pose, on_course: Pose | None) -> float:
+        """Its log-odds, less the cost of a place or a size that the target is unlikely to have reached."""
+        settings, frames, distance = self._settings, self.frames_since_held, self.last_held.distance(found.pose)
+        too_far = max(distance / (settings.slack + settings.acceleration * (frames + 1) ** 2), 1)
+        if on_course:  # behind a cover, it has kept its course or stopped
+            too_far = max(too_far, min(on_course.distance(found.pose), distance) / (1 + settings.straying * frames))
+        size_cost = settings.size_cost * math.log(found.pose.size / last.size) ** 2
+        return found.evidence.log_odds - settings.distance_cost * math.log(too_far) - size_cost
 
     def _looks(self, belief: Belief) -> int:
         """A target looks most as it did just after it is lost, or when the picture comes back. Those get a burst."""
@@ -149,6 +161,9 @@ class SearchSchedule:
             if self._leads:
                 return target.at(*self._leads.pop(0))
         return self._next_tile(pixels, target)
+
+    def look_next_at(self, pose: Pose) -> None:
+        self._follow_ups.append(pose)
 
     def follow_up(self, pose: Pose, log_odds: float) -> None:
         """If the last look was the best lately, try other sizes there next. Clutter would otherwise take most looks."""

@@ -64,7 +64,10 @@ class SearchSettings:
     found: float = 0.0  # the log-odds that a find must reach
     lead: float = 2.0  # and by which it must beat the present box
     found_after_cover: float = -1.5  # for a target that went behind something, and shows again near it
-    near_cover: float = 4.0  # in target sizes, from where it has coasted to
+    near_cover: float = 4.0  # in target sizes, from the box
+    on_course: float = 1.5  # and from where its course has led, within which look-alikes do not raise the bar
+    course_every: int = 3  # frames between looks there
+    straying: float = 0.05  # target sizes a frame, by which it may leave that course
     distance_cost: float = 1.8  # for each factor of e past where the target could have got to
     slack: float = 0.5  # that reach, in target sizes
     acceleration: float = 0.02  # and its growth; a slow start keeps neighbours from taking the box

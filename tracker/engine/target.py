@@ -235,7 +235,7 @@ class Target:
         if belief.trusted:
             redetector.patrol(frame.pixels, self.found.pose, belief, others, self._age)
         elif belief.doubted:
-            better = redetector.find(frame.pixels, frame.scene, self.found, belief, others)
+            better = redetector.find(frame.pixels, frame.scene, self.found, self._motion.coasted, belief, others)
             if better:
                 belief.restart(better.evidence)
                 self._particles.stop()
