@@ -180,9 +180,9 @@ class SearchSchedule:
         return last.reshaped(self._growth).at(*self._tiles.pop())
 
     def _colour_leads(self, pixels: Pixels, pose: Pose, apart: bool = False) -> list[tuple[float, float]]:
-        """The places most of the target's colour, best first, and perhaps `apart` from the pose.
+        """The places that stand out most by the target's colours, best first, and perhaps `apart` from the pose.
 
-        They come from a fixed number of samples of the whole frame.
+        Without that contrast, a hedge would hide a green shirt. They come from a fixed number of samples of the frame.
         """
         step = math.sqrt(pixels.width * pixels.height / _COLOUR_SAMPLES)
         rows, columns = (min(max(round(side / step), 1), 1000) for side in (pixels.height, pixels.width))
@@ -191,9 +191,11 @@ class SearchSchedule:
         sample_window(pixels, pixels.width / 2, pixels.height / 2, pixels.width, pixels.height, planes)
         box, appearance = pose.box, self._appearance
         size = min(int(box.w / step_x / 2), columns) * 2 + 1, min(int(box.h / step_y / 2), rows) * 2 + 1
-        likeness = cv2.blur(appearance.trusted_colours.likelihoods(planes, appearance.extractor.quantiser), size)
+        likelihoods = appearance.trusted_colours.likelihoods(planes, appearance.extractor.quantiser)
+        band = (size[0] + size[1]) // 2 * 2
+        likeness = cv2.blur(likelihoods, size) - cv2.blur(likelihoods, (size[0] + band, size[1] + band))
         reach_x, reach_y = (math.ceil(span / 2 / step) for span in self._geometry.span(pose))
-        worth_a_look = likeness.max() / 2
+        worth_a_look = min(likeness.max(), self._settings.least_lead * likeness.max())
         if apart:
             left, top = (max(int(low), 0) for low in ((box.x - box.w / 2) / step_x, (box.y - box.h / 2) / step_y))
             likeness[top : top + 2 * size[1] + 1, left : left + 2 * size[0] + 1] = -1

@@ -75,7 +75,8 @@ class SearchSettings:
     burst_frames: int = 8
     revisit_every: int = 8  # looks
     lead_every: int = 3
-    leads: int = 3
+    leads: int = 6
+    least_lead: float = 0.25  # of the best one's contrast
     scales: tuple[float, ...] = (1.0, 0.75, 1.0, 1.33)  # of the target, on each sweep of the frame
     turns: tuple[float, ...] = (0.0, 0.6, -0.6, 0.0, 1.2, -1.2)  # on each revisit
     long: float = 4.5  # a target of this aspect is lost by any sharp turn, so these turns are tried first
