@@ -124,6 +124,15 @@ def test_a_twin_that_passes_close_by_does_not_take_the_box(name):
     assert follow(name, clip)[0].min() > 0.6
 
 
+def test_wide_fields_of_the_targets_colour_do_not_hold_up_the_search():
+    t = np.arange(30)
+    ground = forest_floor(np.random.default_rng(0), 1280 + 128, 720 + 128)
+    ground[500:] = RED
+    frames = (frame.image for frame in Clip("", ground, [actor(BEETLE, np.where(t < 20, 100, 1100), 150)]).frames())
+    *_, box = follow_one(create(), frames, (78, 128, 44, 44)).boxes
+    assert overlap(box, (1078, 128, 44, 44)) > 0.6
+
+
 def test_without_the_long_term_memory_nothing_is_searched_for():
     t = np.arange(70)
     clip = Clip("", GROUND, [actor(BEETLE, np.where(t < 20, 100, 540), 180)])

@@ -136,7 +136,8 @@ class Confidence:
 
     def __init__(self, settings: ConfidenceSettings) -> None:
         self._settings = settings
-        self.cues, self.probability = settings.first_cues, 1.0
+        self.cues = self._held_cues = settings.first_cues
+        self.probability = 1.0
 
     @property
     def lost(self) -> bool:
@@ -159,7 +160,13 @@ class Confidence:
             outside=outside,
             jumped=1.0 if jumped else last.jumped * (1 - fade),
         )
+        if belief.held:
+            self._held_cues = self.cues
         self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone, belief.trusted)
+
+    def resume(self) -> None:
+        """Go on from when the target was last held. Frames of another scene say nothing of how well it is known."""
+        self.cues = self._held_cues
 
     def confirm(self) -> None:
         """A detector has seen an object here."""

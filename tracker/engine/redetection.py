@@ -29,7 +29,7 @@ class Redetector:
         self._search, self._patrol = SearchSchedule(appearance, settings), SearchSchedule(appearance, settings)
         self.last_held = self.last_trusted = given
         self.bar = self._settings.found_after_cover  # what a find must reach; look-alikes raise it
-        self.frames_since_held, self._was_hidden, self._cut = 0.0, False, False
+        self.frames_since_held, self._was_hidden, self.after_cut = 0.0, False, False
         self._restart()
 
     def note(self, pose: Pose, belief: Belief, frames: float, hidden: bool) -> None:
@@ -37,7 +37,7 @@ class Redetector:
         self.frames_since_held += frames
         self._was_hidden = hidden or (self._was_hidden and not belief.trusted)
         if belief.held and not hidden:
-            self.last_held, self.frames_since_held, self._cut = pose, 0.0, False
+            self.last_held, self.frames_since_held, self.after_cut = pose, 0.0, False
             if belief.trusted:
                 self.last_trusted = pose
             if self._doubted_frames and not belief.doubted:
@@ -58,13 +58,13 @@ class Redetector:
         if scene.cut and rested:
             self._restart()
         self._doubted_frames += 1
-        self._cut = self._cut or scene.cut  # after which the picture may be of somewhere else
+        self.after_cut = self.after_cut or scene.cut  # after which the picture may be of somewhere else
         needed = max(followed.evidence.log_odds + settings.lead, self.bar)
         held = [other.box for other in others if other.sureness > 0.5]
         avoid = [Pose.of(box) for box in held]
         # A box that is held but not trusted may have shrunk behind a cover, so the trusted shape gets its turns.
         last = self.last_held if self._doubted_frames & 2 else self.last_trusted.at(self.last_held.x, self.last_held.y)
-        behind = self._was_hidden and not self._cut
+        behind = self._was_hidden and not self.after_cut
         on_course = self.last_trusted.at(*coasted).within(pixels.width, pixels.height) if behind else None
         if on_course and self._doubted_frames % settings.course_every == 0:  # the box may have stuck on the cover
             self._search.look_next_at(on_course)

@@ -238,6 +238,8 @@ class Target:
             better = redetector.find(frame.pixels, frame.scene, self.found, self._motion.coasted, belief, others)
             if better:
                 belief.restart(better.evidence)
+                if redetector.after_cut:
+                    self.confidence.resume()
                 self._particles.stop()
                 self.found, self._covered = better, 0.0
                 return True
