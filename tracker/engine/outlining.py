@@ -29,7 +29,7 @@ class Outliner:
         self._appearance, self._shape, self._settings = appearance, shape, settings
         histogram, quantiser = appearance.recent_colours.histograms[0], appearance.extractor.quantiser
         self._silhouettes = SilhouetteModel(pixels, given.box, histogram, quantiser, others, settings.silhouette)
-        self.blobs = BlobModel(pixels, given.box, settings.blobs)
+        self.blobs, self.blob_is_near = BlobModel(pixels, given.box, settings.blobs), False
         self._fitted_at, self._last_fit = 0, (given.box, given.box)
         self._given_axis = self.blobs.given.axis - given.angle if self.blobs.given else 0.0
 
@@ -37,6 +37,9 @@ class Outliner:
         """A blob that a sharp filter disagrees with has probably merged with something."""
         settings, steadiness = self._settings.blobs, found.evidence.steadiness
         choices = self.blobs.choices(pixels, found.pose if steadiness > settings.steadiness else expected, last)
+        self.blob_is_near = any(
+            iou(self.blobs.box_round(blob), found.pose.box) > settings.rough_agreement for blob, _ in choices
+        )
         if steadiness < settings.steadiness or found.evidence.score < settings.sharp_score:
             return choices
         return [

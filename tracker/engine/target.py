@@ -220,7 +220,7 @@ class Target:
         """The box to report."""
         outliner, box, others = self._outliner, self.found.pose.box, [other.box for other in self._neighbours]
         taken = self._blob if outliner.blobs.trusted else None
-        outliner.blobs.observe(self._blob, self._belief.held and self._clear)
+        outliner.blobs.observe(self._blob, self._belief.held and self._clear, outliner.blob_is_near)
         if taken:
             box, trims = outliner.blobs.box_round(taken), self.found.evidence.colour > self._settings.blobs.coloured
         else:

@@ -30,6 +30,7 @@ class BlobSettings:
     later_noise: float = 1.3  # times these, on later frames
     areas: tuple[float, float] = (0.4, 1.6)  # past these factors, a blob is a fragment or a merger
     area_deviation: float = 0.3  # of log area
+    length_deviation: float = 0.3  # of log length
     peak_deviation: float = 0.3  # of log peak contrast
     move_deviation: float = 0.5  # in lengths
     reach_growth: float = 0.5  # of that deviation, for each frame on which the target is missed
@@ -44,7 +45,8 @@ class BlobSettings:
     steadiness: float = 0.7  # past this, the filter's place is a better guess than the predicted one
     sharp_score: float = 0.4  # and past this too, a blob must overlap the filter's box by `agreement`
     agreement: float = 0.75
-    own_colours: float = 0.4  # the share of its usual colour contrast that a blob must show
+    rough_agreement: float = 0.4  # past this overlap, a blob that is not taken still keeps the trust in blobs
+    own_colours: float = 0.25  # the share of its usual colour contrast that a blob must show; curling up lowers it
     coloured: float = 0.5  # past this colour contrast a silhouette trims the blob, which may take in a shadow
     pull: float = 0.5  # on the filter's size and aspect
     long: float = 0.8  # the elongation of a shape three times as long as it is wide
@@ -125,6 +127,7 @@ class BlobModel:
                     (distance / self._length / settings.move_deviation / reach) ** 2
                     + (math.log(blob.area / self._area) / settings.area_deviation) ** 2
                     + (math.log(blob.peak / self._peak) / settings.peak_deviation) ** 2
+                    + (math.log(math.hypot(blob.box.w, blob.box.h) / self._length) / settings.length_deviation) ** 2
                     + settings.surprise * math.dist(blob.box.centre, centre) / self._length / reach
                 )
                 if cost < settings.most_cost:
@@ -133,11 +136,11 @@ class BlobModel:
                 break
         return sorted(found, key=lambda choice: -choice.worth)
 
-    def observe(self, blob: Blob | None, held: bool) -> None:
-        """Which choice was the target. If none, that counts against blobs only where the filter `held` it."""
+    def observe(self, blob: Blob | None, held: bool, near: bool = False) -> None:
+        """Which choice was the target. If none, that counts against blobs where it was `held` with no blob `near`."""
         settings = self._settings
         self._misses = 0 if blob or held else self._misses + 1
-        if self._looked and (blob or held or not self._plain):
+        if self._looked and (blob or ((held or not self._plain) and not near)):
             self.trust += settings.trust_rate * (bool(blob) - self.trust)
         if blob:
             self._length += settings.rate * (math.hypot(blob.box.w, blob.box.h) - self._length)
