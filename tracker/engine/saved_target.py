@@ -6,7 +6,7 @@ from collections import deque
 from sketchtrack.box import Box, iou
 from sketchtrack.correlation.shape import ShapeEstimator
 from sketchtrack.engine.appearance import Appearance, Measurement
-from sketchtrack.engine.redetection import sweep_tiles
+from sketchtrack.engine.search_schedule import sweep_tiles
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import Target
 from sketchtrack.frames import Pixels
