@@ -49,7 +49,7 @@ def colour_leads(
         left, top = (max(int(low), 0) for low in ((box.x - box.w / 2) / step_x, (box.y - box.h / 2) / step_y))
         likeness[top : top + 2 * size[1] + 1, left : left + 2 * size[0] + 1] = -1
     leads: list[Point] = []
-    while len(leads) < settings.leads and likeness.max() >= worth_a_look:
+    while len(leads) < (settings.patrol_leads if apart else settings.leads) and likeness.max() >= worth_a_look:
         row, column = divmod(int(likeness.argmax()), columns)
         likeness[max(row - reach_y, 0) : row + reach_y + 1, max(column - reach_x, 0) : column + reach_x + 1] = -1
         leads.append(((column + 0.5) * step_x, (row + 0.5) * step_y))

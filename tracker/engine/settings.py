@@ -84,6 +84,7 @@ class SearchSettings:
     promising: float = -5.5  # the log-odds at which a place is looked at again, at other sizes
     best_fade: float = 0.2  # a look, of the best log-odds so far, which such a place must also beat
     follow_up_scales: tuple[float, ...] = (1.2, 0.8)
+    patrol_leads: int = 3  # fewer, so that the best look-alikes are met often
     patrol_every: int = 12  # frames
     rival_share: float = 0.7  # a look-alike raises the bar so far from the target's log-odds towards its own
     rival_gap: float = 1.0  # but no nearer to the target's

@@ -45,7 +45,7 @@ class BlobSettings:
     steadiness: float = 0.7  # past this, the filter's place is a better guess than the predicted one
     sharp_score: float = 0.4  # and past this too, a blob must overlap the filter's box by `agreement`
     agreement: float = 0.75
-    rough_agreement: float = 0.4  # past this overlap, a blob that is not taken still keeps the trust in blobs
+    rough_agreement: float = 0.55  # past this overlap, a blob that is not taken still keeps the trust in blobs
     own_colours: float = 0.25  # the share of its usual colour contrast that a blob must show; curling up lowers it
     coloured: float = 0.5  # past this colour contrast a silhouette trims the blob, which may take in a shadow
     pull: float = 0.5  # on the filter's size and aspect
