@@ -1,6 +1,7 @@
 """Where a search looks next."""
 
 import math
+from collections import deque
 
 import cv2
 import numpy as np
@@ -70,6 +71,7 @@ class SearchSchedule:
         self._following_up = False
         self._tiles: list[list[float]] = []
         self._leads: list[Point] = []
+        self._tried_leads: deque[Pose] = deque(maxlen=self._settings.leads - 1)
 
     def next(self, pixels: Pixels, last: Pose) -> Pose:
         settings, self._following_up = self._settings, bool(self._follow_ups)
@@ -81,8 +83,7 @@ class SearchSchedule:
         if self._looks % settings.revisit_every == 1:
             return last.reshaped(0.0, 0.0, settings.turns[self._looks // settings.revisit_every % len(settings.turns)])
         if self._looks % settings.lead_every == 2:
-            self._leads = self._leads or colour_leads(pixels, last, self._appearance, settings)
-            return last.at(*self._leads.pop(0))
+            return self._next_lead(colour_leads(pixels, last, self._appearance, settings), last)
         return self._next_tile(pixels, last)
 
     def next_elsewhere(self, pixels: Pixels, target: Pose) -> Pose:
@@ -103,6 +104,15 @@ class SearchSchedule:
         self._best_odds = max(best, log_odds)
         if log_odds > best and not self._following_up:
             self._follow_ups = [pose.reshaped(math.log(scale)) for scale in self._settings.follow_up_scales]
+
+    def _next_lead(self, leads: list[Point], last: Pose) -> Pose:
+        """The best one not tried lately. Leads from earlier frames would miss a target that has just come back."""
+        places = [last.at(*lead) for lead in leads]
+        untried = [place for place in places if all(place.distance(tried) > 1 for tried in self._tried_leads)]
+        if not untried:
+            self._tried_leads.clear()
+        self._tried_leads.append((untried or places)[0])
+        return self._tried_leads[-1]
 
     def _next_tile(self, pixels: Pixels, last: Pose) -> Pose:
         if not self._tiles:
