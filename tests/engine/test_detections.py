@@ -73,3 +73,27 @@ def test_bad_detections_are_refused_and_change_nothing(draw, bad):
     with pytest.raises(ValueError, match="detection"):
         tracker.update(draw(), detections=bad)
     assert tracker.update(draw()) == {}
+
+
+def test_ids_outlast_a_change_of_light(draw):
+    tracker, image = create_multi(), draw((100, 100), (300, 100))
+    for n in range(20):
+        lit = image if n < 10 else image.mean(2, keepdims=True).repeat(3, 2).astype(np.uint8) // 2
+        found = tracker.update(lit, detections=[detected(100, 100), detected(300, 100)])
+    assert list(found) == shown(found) == [1, 2]
+
+
+def test_two_that_change_places_while_hidden_keep_their_ids(draw):
+    tracker = create_multi()
+    for centres in [[(170, 100), (230, 100)]] * 10 + [[]] * 40 + [[(230, 100), (170, 100)]] * 5:
+        found = tracker.update(draw(*centres), detections=np.reshape([detected(*c) for c in centres], (-1, 5)))
+    assert shown(found) == [1, 2] and found[1].box.x > found[2].box.x
+
+
+def test_a_persons_target_that_is_held_does_not_jump_to_a_detected_look_alike(draw):
+    tracker, image = create_multi(), draw((100, 100))
+    image[80:120, 115:155] = image[80:120, 80:120].copy()
+    tracker.add(image, (80, 80, 40, 40))
+    for _ in range(10):
+        found = tracker.update(image, detections=[detected(135, 100)])
+    assert shown(found) == [1, 2] and overlap(found[1].box, (80, 80, 40, 40)) > 0.7

@@ -1,12 +1,12 @@
 """The life cycle of targets that a detector starts: tentative, confirmed, missed, dormant, forgotten."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from sketchtrack.box import Box, carried, iou, overlap
+from sketchtrack.box import Box, carried, iou
+from sketchtrack.detections.association import Associator
 from sketchtrack.detections.checking import Detections
 from sketchtrack.detections.history import History, PastFrame
 from sketchtrack.detections.life import Life
@@ -16,9 +16,7 @@ from sketchtrack.engine.step import step
 from sketchtrack.engine.target import Target
 from sketchtrack.frames import Pixels
 from sketchtrack.motion import Clock
-from sketchtrack.pose import Pose
 from sketchtrack.protocols import Estimate
-from sketchtrack.scene.assignment import assign
 from sketchtrack.scene.scene import Scene
 
 Start = Callable[[Pixels, Box, list[Box]], tuple[int, Target] | None]
@@ -30,6 +28,7 @@ class DetectionManager:
         self._lives: dict[int, Life] = {}
         self._dormant: dict[int, Life] = {}
         self._history = History(self._settings.most_delay, self._settings.kept_bytes)
+        self._associator, self._frames = Associator(settings.association), 0
         self._runs_late = True  # until a detector shows that it does not
         self._usual_score, self._scores_seen = 0.0, 0
         self.in_use = False
@@ -40,6 +39,7 @@ class DetectionManager:
     def release(self, number: int) -> None:
         """From now on, no detector ends this target."""
         self._lives.pop(number, None)
+        self._associator.forget(number)
 
     def check_delay(self, seen: Detections | None) -> None:
         if seen is not None and seen.time is not None:
@@ -58,6 +58,7 @@ class DetectionManager:
         start: Start,
     ) -> dict[int, Estimate]:
         """The estimates of a frame, with targets corrected, started and ended."""
+        self._frames += 1
         for life in (*self._lives.values(), *self._dormant.values()):
             life.frames_unseen += 1
         self._dormant = {
@@ -86,12 +87,24 @@ class DetectionManager:
         self, frame: FrameContext, targets: dict[int, Target], seen: Detections, past: list[PastFrame], start: Start
     ) -> None:
         settings, then, shortfalls = self._settings, past[0], self._shortfalls(seen.scores)
+        pixels, when, fresh = then.pixels or frame.pixels, self._frames + 1 - len(past), {}
         places = {number: then.boxes.get(number, target.estimate.box) for number, target in targets.items()}
-        matches = self._match_by_overlap(then.pixels, targets, places, seen)
+        known = targets | {number: life.target for number, life in self._dormant.items()}
+        # A person's target may be something that the detector never sees, so it stays put while it is held.
+        fixed = {n: places[n] for n, target in targets.items() if n not in self._lives and not target.estimate.lost}
+        matches = self._associator.match(pixels, when, known, places, fixed, seen.boxes)
+        same_place = self._engine_settings.association.same_place
         for number, index in matches.items():
-            box = carried(seen.boxes[index], places[number], targets[number].estimate.box)
-            gain = np.interp(shortfalls[index], (0, settings.starting_shortfall), (settings.gain, settings.weak_gain))
-            targets[number].adjust(frame.pixels, box, float(gain))
+            if number in self._dormant:
+                self._lives[number] = self._dormant.pop(number)
+            if number in places and iou(places[number], seen.boxes[index]) >= same_place:
+                box = carried(seen.boxes[index], places[number], targets[number].estimate.box)
+                gains = settings.gain, settings.weak_gain
+                gain = np.interp(shortfalls[index], (0, settings.starting_shortfall), gains)
+                targets[number].adjust(frame.pixels, box, float(gain))
+            else:
+                fresh[number] = known[number]
+                fresh[number].correct(pixels, seen.boxes[index], [], settings.learning_rate)
         spare = [
             index
             for index, (box, score) in enumerate(zip(seen.boxes, seen.scores, strict=True))
@@ -100,19 +113,6 @@ class DetectionManager:
             and shortfalls[index] <= settings.starting_shortfall
             and all(iou(box, seen.boxes[taken]) < settings.duplicate for taken in matches.values())
         ]
-        away = {
-            n: target
-            for n, target in targets.items()
-            if n not in matches and (n in self._lives or target.estimate.lost)
-        }
-        away |= {number: life.target for number, life in self._dormant.items()}
-        pixels, fresh = then.pixels or frame.pixels, {}
-        for number, index in self._match_by_appearance(pixels, away, seen, spare).items():
-            if number in self._dormant:
-                self._lives[number] = self._dormant.pop(number)
-            away[number].correct(pixels, seen.boxes[index], [], settings.learning_rate)
-            fresh[number], matches[number] = away[number], index
-            spare.remove(index)
         self._count({number: shortfalls[index] for number, index in matches.items()}, past[-1].boxes)
         for index in spare:
             box, others = seen.boxes[index], [seen.boxes[taken] for taken in matches.values()]
@@ -121,40 +121,10 @@ class DetectionManager:
             ):
                 number, fresh[number] = started[0], started[1]
                 self._lives[number], matches[number] = Life(started[1], settings, shortfalls[index]), index
+        self._associator.note(pixels, when, fixed | {number: seen.boxes[index] for number, index in matches.items()})
         if then.pixels is not None and len(past) > 1:
             self._catch_up(fresh, past)
         past[-1].boxes.update({number: (targets | fresh)[number].estimate.box for number in matches})
-
-    def _match_by_overlap(
-        self, pixels: Pixels | None, targets: dict[int, Target], places: dict[int, Box], seen: Detections
-    ) -> dict[int, int]:
-        """Each box is already where motion and the filter have taken it. The sketches decide only between rivals."""
-        settings, numbers = self._settings, list(targets)
-        overlaps = overlap(np.reshape(list(places.values()), (-1, 1, 4)), np.reshape(seen.boxes, (1, -1, 4)))
-        possible = overlaps >= settings.least_overlap
-        worth = overlaps * possible
-        if pixels is not None:
-            for row, column in np.argwhere(possible & ((possible.sum(0) > 1) | (possible.sum(1, keepdims=True) > 1))):
-                evidence = targets[numbers[row]].appearance.judge(pixels, Pose.of(seen.boxes[column]))
-                worth[row, column] = max(worth[row, column] + settings.identity_weight * evidence.margin, 1e-3)
-        return {numbers[row]: column for row, column in assign(worth)}
-
-    def _match_by_appearance(
-        self, pixels: Pixels, away: dict[int, Target], seen: Detections, spare: list[int]
-    ) -> dict[int, int]:
-        settings, numbers = self._settings, list(away)
-        worth = np.zeros((len(away), len(spare)))
-        for row, (number, target) in enumerate(away.items()):
-            life = self._lives.get(number) or self._dormant.get(number)
-            reach = settings.return_reach[0] + settings.return_reach[1] * life.frames_unseen if life else math.inf
-            last = target.redetector.last_held
-            for column, index in enumerate(spare):
-                pose = Pose.of(seen.boxes[index])
-                if min(last.distance(pose), target.pose.distance(pose)) < reach and 0.5 < pose.size / last.size < 2:
-                    worth[row, column] = (
-                        target.appearance.look(pixels, pose, [], near=True).evidence.log_odds - settings.return_log_odds
-                    )
-        return {numbers[row]: spare[column] for row, column in assign(worth)}
 
     def _count(self, shortfalls: dict[int, float], boxes: dict[int, Box]) -> None:
         """Note a hit or a miss for each target of the detector's, and take those that end out of `boxes`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sketchtrack.correlation.filter import FilterSettings
 from sketchtrack.correlation.region import RegionSettings
 from sketchtrack.correlation.shape import ShapeSettings
-from sketchtrack.detections.settings import DetectionSettings
+from sketchtrack.detections.settings import AssociationSettings, DetectionSettings
 from sketchtrack.engine.confidence import ConfidenceSettings
 from sketchtrack.engine.identity import IdentitySettings
 from sketchtrack.limits import MAX_PARTICLES
@@ -138,6 +138,7 @@ class Settings:
     sampling: ParticleSettings = field(default_factory=ParticleSettings)
     saved: SavedSettings = field(default_factory=SavedSettings)
     detection: DetectionSettings = field(default_factory=DetectionSettings)
+    association: AssociationSettings = field(default_factory=AssociationSettings)
 
     def __post_init__(self) -> None:
         check_choice("learner", self.learner, ("lego", "pola", "euclidean"))
