@@ -6,11 +6,11 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class AssociationSettings:
     # The terms of a pair's worth. A pair is made only if their sum is positive.
-    bias: float = 4.0
+    bias: float = 4.7
     overlap_weights: tuple[float, float] = (5.0, 3.0)  # with the tracked box, within `recent_frames` and after them
-    height_weight: float = 3.0  # of the log ratio; widths vary too much, as legs swing
-    colour_weight: float = 6.0
-    identity_weight: float = 1.0  # of the sketches' margin
+    height_weight: float = 5.0  # of the log ratio; widths vary too much, as legs swing
+    colour_weight: float = 8.0
+    identity_weight: float = 2.0  # of the sketches' margin
     recent_frames: int = 5  # since the last detection
     spread: tuple[float, float] = (0.15, 0.012)  # round the course, in target sizes, and more for each frame unseen
     most_deviation: float = 6.0  # in spreads, of a detection that lacks `least_overlap`
@@ -19,7 +19,7 @@ class AssociationSettings:
     sure_overlap: float = 0.6  # with more, a pair is made unless either has a better one
     course_frames: float = 100.0  # an unseen target goes at most so many frames further along its course
     velocity_frames: int = 12
-    colour_rate: float = 0.05  # a frame
+    colour_rate: float = 0.03  # a frame
     size_rate: float = 0.5  # a detection
 
 
