@@ -33,14 +33,20 @@ class Outliner:
         self._fitted_at, self._last_fit = 0, (given.box, given.box)
         self._given_axis = self.blobs.given.axis - given.angle if self.blobs.given else 0.0
 
-    def blob_choices(self, pixels: Pixels, found: Measurement, expected: Pose, last: Pose) -> list[Choice]:
+    def blob_choices(
+        self, pixels: Pixels, found: Measurement, expected: Pose, last: Pose, crowded: bool
+    ) -> list[Choice]:
         """A blob that a sharp filter disagrees with has probably merged with something."""
         settings, steadiness = self._settings.blobs, found.evidence.steadiness
-        choices = self.blobs.choices(pixels, found.pose if steadiness > settings.steadiness else expected, last)
+        choices = self.blobs.choices(
+            pixels, found.pose if steadiness > settings.steadiness else expected, last, crowded
+        )
         self.blob_is_near = any(
             iou(self.blobs.box_round(blob), found.pose.box) > settings.rough_agreement for blob, _ in choices
         )
-        if steadiness < settings.steadiness or found.evidence.score < settings.sharp_score:
+        # Beside a look-alike, the filter may be sharp on the wrong one.
+        contested = crowded and self.blobs.missed
+        if contested or steadiness < settings.steadiness or found.evidence.score < settings.sharp_score:
             return choices
         return [
             Choice(blob._replace(box=_steadied(blob.box, found.pose.box)), worth)

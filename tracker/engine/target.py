@@ -83,7 +83,7 @@ class Target:
         self.found = found = self._locator.locate(frame, known)
         if found.evidence.steadiness > occlusion.visible_steadiness:
             self._covered = min(self._covered, occlusion.covered)
-        self.blob_choices = self._outliner.blob_choices(frame.pixels, found, expected, self.pose)
+        self.blob_choices = self._outliner.blob_choices(frame.pixels, found, expected, self.pose, bool(neighbours))
         return self._presence(found.pose)
 
     def take_blob(self, frame: FrameContext, blob: Blob) -> Presence:

@@ -109,7 +109,12 @@ class BlobModel:
     def trusted(self) -> bool:
         return self.trust > self._settings.least_trust
 
-    def choices(self, pixels: Pixels, expected: Pose, last: Pose) -> list[Choice]:
+    @property
+    def missed(self) -> bool:
+        """It is known as a blob, but on the last frame it had none and was covered or not held."""
+        return self.trusted and self._misses > 0
+
+    def choices(self, pixels: Pixels, expected: Pose, last: Pose, crowded: bool) -> list[Choice]:
         """The blobs that might be the target, best first. Animals stop dead, so the last place counts too."""
         settings, centre, found = self._settings, (expected.x, expected.y), []
         self._frames += 1
@@ -132,6 +137,8 @@ class BlobModel:
                 )
                 if cost < settings.most_cost:
                     found.append(Choice(blob, settings.most_cost - cost))
+            if crowded and self.missed:  # the near blob may be a neighbour's, so look further
+                continue
             if found or window.occupied(threshold, expected.box):  # merged with something, and not gone
                 break
         return sorted(found, key=lambda choice: -choice.worth)
