@@ -157,7 +157,7 @@ def test_a_blob_has_the_centre_and_axis_of_the_shape_drawn(degrees):
 
     given_box = Box(70, 93, 61, 15)
     model = BlobModel(picture((100, 100), 0), given_box, DEFAULT.blobs)
-    ((blob, _),) = model.choices(picture((108, 95), degrees), Pose.of(given_box), Pose.of(given_box))
+    ((blob, _),) = model.choices(picture((108, 95), degrees), Pose.of(given_box), Pose.of(given_box), False)
     assert blob.box.centre == pytest.approx((108.5, 95.5), abs=1.5)
     assert np.degrees(blob.axis) == pytest.approx(degrees, abs=3)
 
