@@ -159,7 +159,7 @@ class Settings:
 DEFAULT = Settings()
 FAST = Settings(
     window_cells=24,
-    learn_every=4,
+    learn_every=3,  # any less often, and the box shrinks on a target that rolls
     reshape_every=2,
     burst_looks=3,
     silhouettes=False,
