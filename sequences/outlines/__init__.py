@@ -1,0 +1,1 @@
+"""Outlines beside a track file, and refining that file."""

@@ -1,0 +1,1 @@
+"""Tighter boxes and outlines for finished tracks, from SAM 2 on crops."""
