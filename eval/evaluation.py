@@ -1,5 +1,7 @@
 """`evaluate`: run, score and report."""
 
+import hashlib
+import json
 import os
 import tempfile
 from collections import Counter
@@ -29,6 +31,7 @@ from sketchtrack.eval.scoring.summaries import Results
 from sketchtrack.eval.trackers.spec import TrackerSpec, check_multi
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.datasets.sequence import Sequence
+from sketchtrack.sequences.outputs import locked
 
 PathLike = str | os.PathLike[str]
 
@@ -58,7 +61,8 @@ def evaluate(
 ) -> Results:
     """Run trackers on annotated sequences, score them by their benchmark's rules, and write a report.
 
-    A failed run raises nothing: it scores as misses, and is in `Results.failures`.
+    A failed run raises nothing: it scores as misses, and is in `Results.failures`. But a tracker whose
+    methods or answers do not fit is a ValueError at once.
 
     Args:
         root: A folder of sequences with one target, or of MOTChallenge's; or a list from `find_sequences`.
@@ -76,7 +80,7 @@ def evaluate(
         scheduler: The address of a Dask scheduler to run the trackers on.
         runs: Where runs are stored. By default `out/runs`.
         plots: Whether to draw the plots and the page.
-        force: Replace a report that has scores which this one lacks.
+        force: Replace a report that has scores which this one lacks, or makes from other things.
         rerun: Make stored runs again.
         progress: Called with a stage's name, its steps done and its steps in all.
     """
@@ -92,7 +96,7 @@ def evaluate(
     local = LocalWorkers(workers)
     progress = progress or (lambda stage, done, total: None)
 
-    external, inputs = _external_scores(boxes or {}, _listed(published), sequences, chosen, rules)
+    external, digests, inputs = _external_scores(boxes or {}, _listed(published), sequences, chosen, rules)
     trials = plan_trials(sequences, specs, chosen, list(range(seed, seed + seeds)))
     rows = [(trial.protocol, trial.tracker.label, trial.sequence.name) for trial in trials]
     rows += [(score.protocol, score.tracker, score.sequence) for score in external]
@@ -106,7 +110,11 @@ def evaluate(
             outputs = table_files(folder, trials) + (picture_files(folder, rows, sequences) if plots else [])
             inputs += [sequence.truth_file for sequence in sequences]
             facts = {"seed": seed, "seeds": seeds, **asdict(rules), "options": {s.label: s.options for s in specs}}
-            folder.claim(rows, outputs, inputs, facts, force)
+            truths = {sequence.name: _digest(sequence.truth_file) for sequence in sequences}
+            digests = [_digest(trial.tracker) for trial in trials] + digests
+            made_from = {row: digest + truths[row[2]] for row, digest in zip(rows, digests, strict=True)}
+            stack.enter_context(locked(folder.manifest))
+            folder.claim(made_from, outputs, inputs, facts, force)
         store = Store(Path(runs or (folder.path / "runs" if folder else stack.enter_context(_scratch()))))
 
         missing = missing_runs(trials, None if rerun else store)
@@ -159,20 +167,33 @@ def _external_scores(
     sequences: list[Subject],
     protocols: list[str],
     rules: Rules,
-) -> tuple[list[Score], list[Path]]:
-    """Their scores, and the files that were read for them."""
+) -> tuple[list[Score], list[str], list[Path]]:
+    """Their scores, a digest of what each was made from, and the files that were read for them."""
     if boxes and "OPE" not in protocols:
         raise ValueError("stored boxes are one pass of one target, so they need the protocol OPE")
     scores: list[Score] = []
+    digests: list[str] = []
     inputs: list[Path] = []
     for label, folder in boxes.items():
         files = box_files(label, Path(folder), [sequence for sequence in sequences if isinstance(sequence, Sequence)])
         scores += [score_box_file(label, sequence, file, rules) for sequence, file in files.items()]
+        digests += map(_digest, files.values())
         inputs += [*files.values(), *map(confidence_file, files.values())]
     for source in published:
         inputs.append(BUILT_IN_SCORES.get(str(source), Path(source)))
-        scores += published_scores(inputs[-1], sequences, protocols)
-    return scores, inputs
+        found = published_scores(inputs[-1], sequences, protocols)
+        scores += found
+        digests += [_digest((score.success_auc, score.precision_20px)) for score in found]
+    return scores, digests, inputs
+
+
+def _digest(made_from: object) -> str:
+    """A tracker counts by its name and options. So one that is under development can be run again into its report."""
+    if isinstance(made_from, TrackerSpec):
+        name = made_from.name if isinstance(made_from.name, str) else made_from.name.__qualname__
+        made_from = name, json.dumps(made_from.options, sort_keys=True, default=lambda value: type(value).__name__)
+    content = made_from.read_bytes() if isinstance(made_from, Path) else repr(made_from).encode()
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def _check_rows(rows: list[tuple[str, str, str]]) -> None:

@@ -5,12 +5,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 
-import sketchtrack
-from sketchtrack.engine.precompiling import SIGNATURES
 from sketchtrack.limits import usable_cores
 
 TESTS = Path(__file__).parent
@@ -55,13 +52,39 @@ tracker.init(image, (20, 20, 20, 20))
 print(tracker.update(np.roll(image, 1, 1)).box.x)
 """
 FIRST_RUN = """
-import numpy as np
-import sketchtrack
-from sketchtrack.features import pooling
+import time
+from sketchtrack.scene import motion
+from sketchtrack.kernels import linking, precompiling
 
-sketchtrack.create_multi()
-pooling.pool_boxes(np.ones((8, 8, pooling.CHANNELS), np.float32), np.zeros((1, 2)), (4.0, 4.0))
-print(len(pooling._pool_boxes.stats.cache_hits), len(pooling._pool_boxes.stats.cache_misses))
+routines = linking.reachable(*vars(motion).values())
+first, last = (pick(routines, key=lambda each: each.name) for pick in (min, max))
+
+
+def load_late(load=first.load):
+    for _ in range(600 * WAIT):
+        if last.kernel._cache.is_empty:
+            time.sleep(0.1)
+    load()
+
+
+first.load = load_late
+precompiling.load_routines(*routines)
+print(len(last.kernel.stats.cache_hits), len(last.kernel.stats.cache_misses))
+"""
+LINKED = """
+import numpy as np
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Doubles1
+
+@routine
+def pick(values: Doubles1, index: int) -> float:
+    return values[index]
+
+@routine
+def twice(values: Doubles1, index: int) -> float:
+    return 2 * pick(values, index)
+
+print(twice(np.arange(8.0)[:4], 5))
 """
 
 
@@ -77,6 +100,7 @@ def test_bounds_are_checked_on_request_even_with_a_warm_cache(tmp_path):
     assert "IndexError" in python(script, NUMBA_BOUNDSCHECK="1").stderr
 
 
+@pytest.mark.slow
 def test_no_kernel_reads_out_of_bounds_in_the_edge_cases():
     cases = [TESTS / case for case in EDGE_CASES]
     result = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *cases, NUMBA_BOUNDSCHECK="1", NUMBA_OPT="1")
@@ -112,24 +136,27 @@ def test_a_kernel_is_compiled_again_when_code_that_it_inlines_changes(tmp_path):
         assert list(package.glob("__pycache__/outer*.nbi"))
 
 
+@pytest.mark.slow
 def test_the_engine_runs_without_the_compiler():
     result = python("-c", TWO_FRAMES, NUMBA_DISABLE_JIT="1")
     assert result.returncode == 0, result.stderr
     assert float(result.stdout) == pytest.approx(21, abs=1)
 
 
-def test_the_second_process_compiles_the_signatures_that_the_engine_calls():
-    sketchtrack.warm_up()
-    for name, signature in SIGNATURES.items():
-        assert signature in resolve_name(name).signatures, name
+def test_a_routine_calls_another_from_the_cache_too_and_passes_on_its_errors(tmp_path):
+    (script := tmp_path / "script.py").write_text(LINKED)
+    assert [python(script).stdout for _ in range(2)] == ["10.0\n"] * 2
+    assert "IndexError" in python(script, NUMBA_BOUNDSCHECK="1").stderr
 
 
 @pytest.mark.skipif(usable_cores() < 2, reason="one core compiles alone")
 def test_a_first_run_takes_kernels_from_the_second_process(tmp_path):
-    result = python("-c", FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path))
+    result = python("-c", "WAIT = 1" + FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path))
     assert (result.stdout, result.stderr) == ("1 0\n", "")
 
 
 def test_a_first_run_compiles_alone_when_the_second_process_cannot_start(tmp_path):
-    result = python("-c", "import sys; sys.executable = '/nowhere/python'" + FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path))
+    result = python(
+        "-c", "import sys; sys.executable = '/nowhere/python'; WAIT = 0" + FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path)
+    )
     assert (result.stdout, result.stderr) == ("0 1\n", "")

@@ -214,6 +214,7 @@ def test_the_caller_may_reuse_its_buffer(name):
         assert tracker.update(buffer) == expected.update(frame)
 
 
+@pytest.mark.slow
 def test_the_number_of_targets_is_limited():
     tracker = create_multi(particles=1)
     frame = FRAMES[0][:16, :16]

@@ -18,14 +18,18 @@ __all__ = [
     "annotate",
     "create",
     "create_multi",
+    "discover",
     "load",
+    "refine",
     "warm_up",
 ]
 
 if TYPE_CHECKING:
+    from sketchtrack.animals.discover import discover
     from sketchtrack.offline.annotate import annotate
     from sketchtrack.opencv_adapter import OpenCVTracker
     from sketchtrack.presets import create, create_multi, load
+    from sketchtrack.refining.refine import refine
     from sketchtrack.warming import warm_up
 else:
     # These need OpenCV. They load on first use, so that the program can start and explain a missing libGL.
@@ -34,6 +38,8 @@ else:
         "create_multi": "presets",
         "load": "presets",
         "annotate": "offline.annotate",
+        "discover": "animals.discover",
+        "refine": "refining.refine",
         "warm_up": "warming",
         "OpenCVTracker": "opencv_adapter",
     }

@@ -1,4 +1,7 @@
-"""The ways that kernels are compiled, and their cache on disk."""
+"""The ways that kernels are compiled, and their cache on disk.
+
+The cache and `kernels/` reach into numba, so pyproject.toml admits only the releases of it that were tested.
+"""
 
 import contextlib
 import gc
@@ -8,11 +11,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from threading import Thread
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,15 +38,15 @@ def frame_kernel(function: Function) -> Function:
     return _cached(function, nogil=True, _nrt=False)
 
 
-def brief_kernel(function: Function) -> Function:
-    """A `frame_kernel` that keeps the GIL, because handing it to another thread would take longer than the work."""
-    return _cached(function, _nrt=False)
-
-
 def subroutine(function: Function) -> Function:
     """Part of a kernel, which allocates nothing. Python cannot call it, and it is cached within its callers."""
     options: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+def helper(function: Function) -> Function:
+    """A `subroutine` that Python may call too, uncompiled."""
+    return register_jitable(**_OPTIONS, _nrt=False)(function)
 
 
 def disk_cache(function: Any) -> "_KernelCache | None":
@@ -57,7 +60,7 @@ def _cached(function: Function, **options: Any) -> Function:
     config: Any = numba.config
     if not (config.DISABLE_JIT or config.BOUNDSCHECK):  # cached code would skip the checks
         with contextlib.suppress(RuntimeError):  # a read-only install with no writable home
-            compiled._cache = _KernelCache(function)
+            compiled._cache = _KernelCache(function, options.get("_nrt", True))
         compiled.compile = _without_collections()(compiled.compile)
     return cast(Function, compiled)
 
@@ -77,10 +80,10 @@ def _without_collections() -> Iterator[None]:
 class _KernelCache(FunctionCache):
     """numba's own watches only a kernel's file, not the code that it inlines, and fails on a damaged entry."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
+        self._allocates = allocates
         self._cache_file._source_stamp = _digest(Path(inspect.getfile(function)))
-        self.writer: Thread | None = None  # lives while another process is compiling this kernel
 
     @property
     def is_empty(self) -> bool:
@@ -89,10 +92,9 @@ class _KernelCache(FunctionCache):
         return True
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        while self.writer and self.writer.is_alive() and self.is_empty:
-            self.writer.join(0.02)
         try:
-            return super().load_overload(sig, target_context)
+            # numba would first set up its compiler and its runtime, which takes a third of a second.
+            return (super().load_overload if self._allocates else self._load_overload)(sig, target_context)
         except Exception:  # a cut pickle can raise almost anything
             with contextlib.suppress(OSError):
                 self.flush()

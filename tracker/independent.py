@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.clock import Point
 from sketchtrack.frames import Pixels
-from sketchtrack.motion import Point
 from sketchtrack.protocols import Estimate, Tracker
 from sketchtrack.track_manager import TrackManager
 

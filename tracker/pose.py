@@ -1,9 +1,12 @@
-"""Where a target is, how large, and how far it has turned."""
+"""Where a target is, how large, and how far it has turned. In kernels, an upright pose stands for a box."""
 
 import math
 from typing import NamedTuple
 
 from sketchtrack.box import Box
+from sketchtrack.compiled import helper
+from sketchtrack.kernels.lanes import greater, lesser
+from sketchtrack.kernels.records import Record
 
 
 class Pose(NamedTuple):
@@ -11,48 +14,112 @@ class Pose(NamedTuple):
     y: float
     w: float  # along the target's own axes
     h: float
-    angle: float = 0.0  # clockwise, in radians
+    angle: float  # clockwise, in radians
 
-    @classmethod
-    def of(cls, box: Box) -> "Pose":
-        return cls(*box.centre, box.w, box.h)
 
-    @property
-    def size(self) -> float:
-        return math.sqrt(self.w * self.h)
+class StoredPose(Record):
+    x: float
+    y: float
+    w: float
+    h: float
+    angle: float
 
-    @property
-    def box(self) -> Box:
-        """The upright box round the target's ellipse: few targets fill the corners of their box."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return Box.around(
-            self.x, self.y, math.hypot(self.w * cos, self.h * sin), math.hypot(self.w * sin, self.h * cos)
-        )
 
-    def at(self, x: float, y: float) -> "Pose":
-        return Pose(x, y, self.w, self.h, self.angle)
+def pose_of(box: Box) -> Pose:
+    return Pose(*map(float, (*box.centre, box.w, box.h, 0)))
 
-    def within(self, width: float, height: float) -> "Pose":
-        """With its centre brought into a frame."""
-        return self.at(min(max(self.x, 0.0), width), min(max(self.y, 0.0), height))
 
-    def shifted(self, widths: float, heights: float) -> "Pose":
-        """Moved along its own axes, by multiples of its size."""
-        cos, sin, u, v = math.cos(self.angle), math.sin(self.angle), widths * self.w, heights * self.h
-        return self.at(self.x + u * cos - v * sin, self.y + u * sin + v * cos)
+def box_of(pose: Pose) -> Box:
+    return Box.around(*upright(pose)[:4])
 
-    def reshaped(self, growth: float, stretch: float = 0.0, turn: float = 0.0) -> "Pose":
-        """With log size changed by `growth`, log width by `stretch` at the height's expense, and turned."""
-        w, h = self.w * math.exp(growth + stretch), self.h * math.exp(growth - stretch)
-        return Pose(self.x, self.y, w, h, self.angle + turn)
 
-    def distance(self, other: "Pose") -> float:
-        """Between the centres, in multiples of this target's size."""
-        return math.hypot(self.x - other.x, self.y - other.y) / self.size
+@helper
+def get_pose(stored: StoredPose) -> Pose:
+    return Pose(stored.x, stored.y, stored.w, stored.h, stored.angle)
 
-    def fitted_to(self, box: Box, share: float = 1.0) -> "Pose":
-        """Moved and stretched, without turning, by this share of the way to where its upright box is `box`."""
-        own, (x, y) = self.box, box.centre
-        wider, taller, upright = math.log(box.w / own.w), math.log(box.h / own.h), math.cos(2 * self.angle)
-        moved = self.at(self.x + share * (x - self.x), self.y + share * (y - self.y))
-        return moved.reshaped(share * (wider + taller) / 2, share * upright * (wider - taller) / 2)
+
+@helper
+def set_pose(stored: StoredPose, pose: Pose) -> None:
+    stored.x, stored.y, stored.w, stored.h, stored.angle = pose
+
+
+@helper
+def clamp(value: float, low: float, high: float) -> float:
+    return lesser(greater(value, low), high)
+
+
+@helper
+def size_of(pose: Pose) -> float:
+    return math.sqrt(pose.w * pose.h)
+
+
+@helper
+def length_of(across: float, down: float) -> float:
+    return math.sqrt(across * across + down * down)
+
+
+@helper
+def upright(pose: Pose) -> Pose:
+    """The box round the target's ellipse: few targets fill the corners of their box."""
+    cos, sin = math.cos(pose.angle), math.sin(pose.angle)
+    return Pose(pose.x, pose.y, length_of(pose.w * cos, pose.h * sin), length_of(pose.w * sin, pose.h * cos), 0.0)
+
+
+@helper
+def placed(pose: Pose, x: float, y: float) -> Pose:
+    return Pose(x, y, pose.w, pose.h, pose.angle)
+
+
+@helper
+def shifted(pose: Pose, widths: float, heights: float) -> Pose:
+    """Moved along its own axes, by multiples of its sides."""
+    cos, sin, u, v = math.cos(pose.angle), math.sin(pose.angle), widths * pose.w, heights * pose.h
+    return placed(pose, pose.x + u * cos - v * sin, pose.y + u * sin + v * cos)
+
+
+@helper
+def shift_to(pose: Pose, x: float, y: float) -> tuple[float, float]:
+    """The widths and heights by which it would be `shifted` to a point. It works on arrays too."""
+    cos, sin, across, down = math.cos(pose.angle), math.sin(pose.angle), x - pose.x, y - pose.y
+    return (across * cos + down * sin) / pose.w, (down * cos - across * sin) / pose.h
+
+
+@helper
+def reshaped(pose: Pose, growth: float, stretch: float, turn: float) -> Pose:
+    """With log size changed by `growth`, log width by `stretch` at the height's expense, and turned."""
+    w, h = pose.w * math.exp(growth + stretch), pose.h * math.exp(growth - stretch)
+    return Pose(pose.x, pose.y, w, h, pose.angle + turn)
+
+
+@helper
+def blended(pose: Pose, other: Pose, share: float) -> Pose:
+    """This share of the way to the other's centre and sides."""
+    x, y = pose.x + share * (other.x - pose.x), pose.y + share * (other.y - pose.y)
+    return Pose(x, y, pose.w + share * (other.w - pose.w), pose.h + share * (other.h - pose.h), pose.angle)
+
+
+@helper
+def fitted(pose: Pose, box: Pose, share: float) -> Pose:
+    """On a box's centre, and stretched without turning by this share of the way to where it fills the box."""
+    own = upright(pose)
+    wider, taller, level = math.log(box.w / own.w), math.log(box.h / own.h), math.cos(2 * pose.angle)
+    return reshaped(placed(pose, box.x, box.y), share * (wider + taller) / 2, share * level * (wider - taller) / 2, 0.0)
+
+
+@helper
+def sizes_apart(pose: Pose, other: Pose) -> float:
+    """Between the centres, in multiples of the first one's size."""
+    return length_of(pose.x - other.x, pose.y - other.y) / size_of(pose)
+
+
+@helper
+def shared_area(box: Pose, other: Pose) -> float:
+    across = lesser((box.w + other.w) / 2 - abs(box.x - other.x), lesser(box.w, other.w))
+    down = lesser((box.h + other.h) / 2 - abs(box.y - other.y), lesser(box.h, other.h))
+    return greater(across, 0.0) * greater(down, 0.0)
+
+
+@helper
+def overlap_of(box: Pose, other: Pose) -> float:
+    shared = shared_area(box, other)
+    return shared / (box.w * box.h + other.w * other.h - shared)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sketchtrack.box import Box, BoxLike
 
 ENGINE_NAMES = "default, fast, particles and particles-euclidean"
+DOUBT = 0.8  # a box with less confidence than this is in doubt, for every reader of tracks
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Estimate:
         lost: Whether the target is hidden, gone or in serious doubt.
         velocity: Of the centre, in pixels for each unit of time.
         angle: Degrees, clockwise on the screen, that the target has turned since its first box; not wrapped.
+        category: The class of the detections that the target follows, if they have one.
+        outline: Polygons round the target, each (n, 2) in pixels, where something has outlined it.
+        centroid: Of the body, where a blob shows it; steadier than the box's centre.
+        heading: Degrees, clockwise on the screen from the right, in which an animal's head points.
     """
 
     box: Box
@@ -30,6 +35,15 @@ class Estimate:
     lost: bool
     velocity: tuple[float, float] = (0.0, 0.0)
     angle: float = 0.0
+    category: int | None = None
+    outline: list[np.ndarray] | None = field(default=None, compare=False)
+    centroid: tuple[float, float] | None = None
+    heading: float | None = None
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a person should look before the box is trusted."""
+        return self.lost or self.confidence < DOUBT
 
 
 def _no_boxes() -> np.ndarray:

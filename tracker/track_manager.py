@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtrack.box import Box, BoxLike, checked_box
+from sketchtrack.clock import Clock, Point, checked_hint
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.limits import MAX_TARGETS
-from sketchtrack.motion import Clock, Point, checked_hint
 from sketchtrack.protocols import ENGINE_NAMES, Estimate, Inspection
 
 

@@ -58,40 +58,58 @@ class ReportFolder:
         return tuple(self.path / "plots" / f"{stem}{suffix}" for suffix in PLOT_SUFFIXES)
 
     def claim(
-        self, rows: list[ScoreKey], outputs: list[Path], inputs: Iterable[Path], facts: dict[str, object], force: bool
+        self,
+        rows: dict[ScoreKey, str],
+        outputs: list[Path],
+        inputs: Iterable[Path],
+        facts: dict[str, object],
+        force: bool,
     ) -> None:
         """Check before any work that `outputs` may be written, and record that they are this evaluation's.
 
-        It counts as resumed, and may replace the files of the one before, if it has every row that that one had.
+        Only files that the record lists are ever replaced. Without `force`, this evaluation must also have every row
+        of the one before, made from the same things.
+
+        Args:
+            rows: For each, a digest of what it is made from.
+            outputs: The files to write.
+            inputs: Files that are never replaced.
+            facts: For the record.
+            force: Whether scores may be lost.
         """
-        earlier = self._read_manifest()
-        earlier_rows, earlier_files = earlier or (set(), set())
-        inputs = list(inputs)
-        replaceable = earlier_files if earlier_rows <= set(rows) else set()
         check_outputs([*outputs, self.manifest], inputs, force=True)
-        if not force and not replaceable and self.scores in earlier_files and self.scores.exists():
+        record, earlier_rows, earlier_files = self._read_manifest()
+        for path in [*outputs] if record else [*outputs, self.manifest]:
+            if path.exists() and path not in earlier_files:
+                raise ValueError(f"{path} is no part of a report, and would be lost; move it, or choose another --out")
+        is_changed = any(record.get(name, value) != value for name, value in facts.items() if name != "options")
+        lost = [
+            row for row, made in earlier_rows.items() if is_changed or row not in rows or made not in ("", rows[row])
+        ]
+        if lost and not force and self.scores.exists():
             raise ValueError(
-                f"{self.path} holds a report with scores that this one would lack; add --force to replace it "
-                "(stored runs are kept), or choose another --out"
+                f"{self.path} holds a report with scores that this one would lack or change, such as {lost[0][1]}'s on "
+                f"{lost[0][2]}; add --force to replace it (stored runs are kept), or choose another --out"
             )
-        unclaimed = [path for path in outputs if path not in replaceable]
-        check_outputs(unclaimed if earlier else [*unclaimed, self.manifest], force=force)
 
         # A plot that is left from the report before would pass for part of this one.
         for path in earlier_files - set(outputs):
-            if (force or replaceable) and (path == self.page or path.parent == self.path / "plots"):
+            if path == self.page or path.parent == self.path / "plots":
                 path.unlink(missing_ok=True)
         ours = {*outputs, *(path for path in earlier_files if path.is_relative_to(self.path) and path.exists())}
         files = sorted(path.relative_to(self.path).as_posix() for path in ours)
-        record = {"format": FORMAT, "version": __version__, **facts, "rows": rows, "files": files}
-        write_atomically(self.manifest, json.dumps(record, default=str) + "\n")
+        listed = {"rows": list(rows), "made_from": list(rows.values()), "files": files}
+        text = json.dumps({"format": FORMAT, "version": __version__, **facts, **listed}, default=str)
+        write_atomically(self.manifest, text + "\n")
 
-    def _read_manifest(self) -> tuple[set[ScoreKey], set[Path]] | None:
+    def _read_manifest(self) -> tuple[dict[str, object], dict[ScoreKey, str], set[Path]]:
         try:
             record = json.loads(self.manifest.read_bytes())
-            return set(map(tuple, record["rows"])), {self.path / name for name in record["files"]}
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
+            made_from = record.get("made_from", [""] * len(record["rows"]))
+            rows = dict(zip(map(tuple, record["rows"]), made_from, strict=True))
+            return record, rows, {self.path / name for name in record["files"]}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return {}, {}, set()
 
 
 def _file_name(label: str) -> str:

@@ -38,7 +38,11 @@ def summary_printouts(results: Results) -> list[Printout]:
         printouts.insert(0, _by_sequence(results))
     legend = "Brackets: 95% bootstrap intervals over sequences. Gains are paired, on the sequences that both have."
     seeds = f"AUC over seeds has Student's 95% interval over {results.seeds} seeds."
-    notes = [legend] * bool(printouts) + [seeds] * (results.seeds > 1) + [" ".join(remarks(results))]
+    notes = (
+        [legend] * any(summary.success_auc.low is not None for summary in results.summaries)
+        + [seeds] * (results.seeds > 1)
+        + [" ".join(remarks(results))]
+    )
     return [*printouts, Printout.of("", [], *notes)]
 
 

@@ -31,6 +31,7 @@ class Outcome:
     seconds: float = 0.0  # inside the tracker, after the start
     updates: int = 0
     error: str = ""
+    is_misfit: bool = False  # the error lies in how the tracker is connected, so every run would have it
     notes: list[str] = field(default_factory=list)
     confidences: np.ndarray = field(default_factory=_nothing)  # (n,); empty in a run that was stored without them
     lost: np.ndarray = field(default_factory=_nothing)  # (n,)

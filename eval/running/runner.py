@@ -89,6 +89,8 @@ def make_runs(
                 continue
             outcomes = [failure(str(result))] if isinstance(result, WorkerLostError) else result
             for run, outcome in zip(job.runs, outcomes, strict=True):
+                if outcome.is_misfit:
+                    raise ValueError(f"{run.tracker.label} cannot be run: {outcome.error}")
                 if outcome.error:
                     errors[run.key] = outcome.error
                 else:

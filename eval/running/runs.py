@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from sketchtrack.eval.running.following import MultiRun, Outcome, SingleRun
 from sketchtrack.eval.running.protocols import HandOvers, Initialisation
+from sketchtrack.eval.trackers.adapters import AnswerError
 from sketchtrack.eval.trackers.fingerprint import Fingerprints
 from sketchtrack.eval.trackers.spec import TrackerSpec, multi_tracker, warm_once
 from sketchtrack.sequences.datasets.sequence import open_recording
@@ -26,6 +27,7 @@ from sketchtrack.sequences.sources.source import SourceWarning
 
 # A Dask worker may have threads, but seeds, warnings and thread limits belong to the whole process.
 _ONE_JOB_AT_A_TIME = threading.Lock()
+_MISFITS = (AnswerError, AttributeError, ImportError, NameError, TypeError)  # when a run has hardly begun
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,8 @@ def run_job(job: SequenceJob) -> list[Outcome]:
     return outcomes
 
 
-def failure(error: str) -> Outcome:
-    return Outcome(np.empty((0, 4)), error=error)
+def failure(error: str, is_misfit: bool = False) -> Outcome:
+    return Outcome(np.empty((0, 4)), error=error, is_misfit=is_misfit)
 
 
 class _GuardedRun:
@@ -97,7 +99,7 @@ class _GuardedRun:
     def __init__(self, run: PlannedRun, first_frame: int) -> None:
         self._run, self.first_frame = run, first_frame
         self._going: SingleRun | MultiRun | None = None
-        self.error = ""
+        self.error, self._is_misfit = "", False
 
     def step(self, number: int, image: np.ndarray | None) -> None:
         if number < self.first_frame or self.error:
@@ -109,9 +111,10 @@ class _GuardedRun:
             place = traceback.extract_tb(fault.__traceback__)[-1]
             where = f"{number - self.first_frame} frames in, at {Path(place.filename).name}:{place.lineno}"
             self.error = f"{type(fault).__name__}: {str(fault).strip()} ({where})"
+            self._is_misfit = number - self.first_frame <= 1 and isinstance(fault, _MISFITS)
 
     def outcome(self) -> Outcome:
-        return self._going.outcome() if self._going and not self.error else failure(self.error)
+        return self._going.outcome() if self._going and not self.error else failure(self.error, self._is_misfit)
 
     def _start(self, image: np.ndarray | None) -> SingleRun | MultiRun:
         run = self._run

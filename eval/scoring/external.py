@@ -18,7 +18,7 @@ from sketchtrack.sequences.datasets.layouts import OTB_ORIGIN
 from sketchtrack.sequences.datasets.otb import name_key
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.number_text import parse_number
-from sketchtrack.sequences.text_table import read_table, read_text
+from sketchtrack.sequences.text_table import find_separator, read_table, read_text
 
 SCORE_COLUMNS = ("protocol", "tracker", "sequence", "success_auc", "precision_20px")
 BUILT_IN_SCORES = {"otb2013": Path(__file__).with_name("otb2013_scores.csv")}
@@ -105,15 +105,16 @@ def _score_rows(file: Path) -> list[tuple[int, list[str]]]:
     """Each row's line number and its SCORE_COLUMNS. Most cells are names, which `read_table` would take for titles."""
     lines = read_text(file).splitlines()
     for index, text in enumerate(lines):
-        for separator in ",\t;|":
-            rows = csv.reader(lines[index:], delimiter=separator) if "sequence" in text.lower() else iter([[text]])
-            try:
-                header = [cell.strip().lower().replace(" ", "_") for cell in next(rows)]
-                body = list(enumerate(rows, index + 2)) if set(SCORE_COLUMNS) <= set(header) else None
-            except csv.Error as fault:
-                raise ValueError(f"{file}: {fault}") from None
-            if body is not None:
-                return [(line, _chosen(file, line, row, header)) for line, row in body if "".join(row).strip()]
+        if "sequence" not in text.lower():
+            continue
+        rows = csv.reader(lines[index:], delimiter=find_separator([text.replace(" ", "")]))
+        try:
+            header = [cell.strip().lower().replace(" ", "_") for cell in next(rows)]
+            body = list(enumerate(rows, index + 2)) if set(SCORE_COLUMNS) <= set(header) else None
+        except csv.Error as fault:
+            raise ValueError(f"{file}: {fault}") from None
+        if body is not None:
+            return [(line, _chosen(file, line, row, header)) for line, row in body if "".join(row).strip()]
     raise ValueError(f"{file} needs a header with the columns {', '.join(SCORE_COLUMNS)}")
 
 

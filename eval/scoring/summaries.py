@@ -14,13 +14,14 @@ from sketchtrack.eval.scoring.scores import Rules, Score
 from sketchtrack.sequences.datasets import lasot, otb, uav
 
 ATTRIBUTE_NAMES = otb.ATTRIBUTES | uav.ATTRIBUTES | lasot.ATTRIBUTES
+LEAST_FOR_INTERVAL = 10  # sequences. A bootstrap of fewer gives little more than their range.
 _RESAMPLES = 10_000
 _PERCENTILES = (2.5, 97.5)
 
 
 @dataclass(frozen=True)
 class Mean:
-    """A mean, and its 95% interval. One value gives no interval."""
+    """A mean, and its 95% interval. Too few values give none."""
 
     value: float
     low: float | None
@@ -50,7 +51,7 @@ def _resampling_weights(count: int) -> np.ndarray:
 
 
 def _with_interval(value: float, resampled: np.ndarray, shares: np.ndarray) -> Mean:
-    if shares.shape[1] < 2:
+    if shares.shape[1] < LEAST_FOR_INTERVAL:
         return Mean(float(value), None, None)
     return Mean(float(value), *np.percentile(resampled, _PERCENTILES).tolist())
 
@@ -136,6 +137,8 @@ def remarks(results: Results) -> list[str]:
         count, total = sum(missing.values()), sum(sequence.length for sequence in scored)
         layouts = dict.fromkeys(sequence.layout for sequence in scored if missing.get(sequence.name))
         lines += [f"{count} of {total} frames had no truth.", *results.rules.describe(results.protocols, layouts)]
+    if 1 < len(scored) < LEAST_FOR_INTERVAL:
+        lines.append(f"Intervals over sequences need {LEAST_FOR_INTERVAL} of them or more.")
     if withheld := len(results.sequences) - len(scored):
         lines.append(f"{withheld} of {len(results.sequences)} sequences give only a first box, so have no score.")
     return lines

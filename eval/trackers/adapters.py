@@ -1,7 +1,7 @@
 """Between the interfaces for one target and for several, and from whatever a tracker answers to an `Estimate`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -11,12 +11,22 @@ from sketchtrack.box import Box, BoxLike
 from sketchtrack.protocols import Estimate
 
 NO_ANSWER = Estimate(Box(*[math.nan] * 4), 0.0, True)
+_BOX_KEYS = ("box", "bbox", "target_bbox")  # the last two are pysot's and pytracking's
+_SCORE_KEYS = ("confidence", "score", "best_score", "object_presence_score")
+
+
+class AnswerError(ValueError):
+    """A tracker answers in a form that is not understood, as it then would on any footage."""
 
 
 def as_estimate(answer: Any) -> Estimate:
-    """From a box, anything with a `.box`, `(box, score)`, OpenCV's `(ok, box)`, or None. A bare box is a sure one."""
+    """From a box, anything with a `.box`, a dict, `(box, score)`, OpenCV's `(ok, box)`, or None. A bare box is sure."""
     box = getattr(answer, "box", answer)
     confidence, lost = getattr(answer, "confidence", 1.0), getattr(answer, "lost", False)
+    if isinstance(answer, Mapping):
+        box = next((answer[key] for key in _BOX_KEYS if key in answer), ())
+        confidence = next((answer[key] for key in _SCORE_KEYS if key in answer), 1.0)
+        lost = answer.get("lost", False)
     if isinstance(box, tuple | list) and len(box) == 2:
         if isinstance(box[0], Real | np.bool_):
             box = box[1] if box[0] else None
@@ -27,7 +37,8 @@ def as_estimate(answer: Any) -> Estimate:
     try:
         box, confidence = Box(*map(float, box)), float(confidence)
     except (TypeError, ValueError):
-        raise ValueError(f"update() must give a box x, y, w, h, or (box, score), not {answer!r:.80}") from None
+        forms = "a box x, y, w, h, (box, score), or a dict with a bbox"
+        raise AnswerError(f"update() must give {forms}, not {answer!r:.80}") from None
     if not all(map(math.isfinite, box)):
         return NO_ANSWER
     return Estimate(box, confidence if math.isfinite(confidence) else 0.0, bool(lost))

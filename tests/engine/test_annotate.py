@@ -62,3 +62,11 @@ def test_any_two_passes_fuse_into_valid_rows(seed, count):
     rng = np.random.default_rng(seed)
     rows = fuse(*rng.uniform((-50, -50, 1, 1, 0, 0, -90), (50, 50, 90, 90, 1, 1, 90), (2, count, 7)))
     assert np.isfinite(rows).all() and (rows[:, 2:4] > 0).all() and (np.abs(rows[:, 4] - 0.5) <= 0.5).all()
+
+
+def test_a_backward_pass_that_fails_spoils_nothing_before_the_slip():
+    forward, backward = np.c_[TRUTH, np.full(48, 0.9), np.zeros((48, 2))][None].repeat(2, 0)
+    forward[42:, :2] = (5, 5)
+    backward[:38, :2] = (300, 5)
+    np.testing.assert_allclose(fuse(forward, backward)[:40, :4], forward[:40, :4])
+    assert overlap(fuse(forward, backward)[:, :4], TRUTH).min() > 0.9

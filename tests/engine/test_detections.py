@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sketchtrack import create_multi
+from sketchtrack import create_multi, load
 from sketchtrack.box import overlap
 
 
@@ -67,7 +67,9 @@ def test_late_detections_apply_to_the_frame_that_they_were_seen_on(draw):
     assert shown(found) == [1] and overlap(found[1].box, detected(60 + 7 * 19, 100)[:4]) > 0.7
 
 
-@pytest.mark.parametrize("bad", [[[1, 2, 3, 4]], [[1, 2, 3, 4, np.nan]], [[1, 2, -3, 4, 1]], "boxes"])
+@pytest.mark.parametrize(
+    "bad", [[[1, 2, 3, 4]], [[1, 2, 3, 4, np.nan]], [[1, 2, -3, 4, 1]], [[1, 2, 3, 4, 1, 0.5]], "boxes"]
+)
 def test_bad_detections_are_refused_and_change_nothing(draw, bad):
     tracker = create_multi()
     with pytest.raises(ValueError, match="detection"):
@@ -97,3 +99,25 @@ def test_a_persons_target_that_is_held_does_not_jump_to_a_detected_look_alike(dr
     for _ in range(10):
         found = tracker.update(image, detections=[detected(135, 100)])
     assert shown(found) == [1, 2] and overlap(found[1].box, (80, 80, 40, 40)) > 0.7
+
+
+def test_a_track_keeps_its_class_and_never_takes_another(draw):
+    tracker, image = create_multi(), draw((100, 100))
+    for kind in [3] * 5 + [7] * 5:
+        found = tracker.update(image, detections=[[*detected(100, 100), kind]])
+    assert {target: each.category for target, each in found.items()} == {1: 3, 2: 7} and shown(found) == [2]
+
+
+def test_a_persons_target_takes_the_class_of_its_detections_and_is_saved_with_it(draw, tmp_path):
+    tracker, image = create_multi(), draw((100, 100))
+    tracker.add(image, (80, 80, 40, 40))
+    assert tracker.update(draw((101, 100)))[1].category is None
+    assert tracker.update(image, detections=[[*detected(100, 100), 0]])[1].category == 0
+    tracker.save(tmp_path / "one.npz")
+    assert load(tmp_path / "one.npz").update(image)[1].category == 0
+
+
+def test_a_detection_on_the_frame_of_a_given_box_starts_no_second_target(draw):
+    tracker, image = create_multi(), draw((100, 100))
+    tracker.add(image, (80, 80, 40, 40))
+    assert list(tracker.update(image, detections=[detected(101, 100)])) == [1]

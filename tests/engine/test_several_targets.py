@@ -151,8 +151,7 @@ def test_two_boxes_on_one_object_are_not_both_sure():
 
 
 @pytest.mark.parametrize("name", ["default", "particles"])
-def test_any_number_of_threads_gives_the_same_estimates(name, monkeypatch):
-    monkeypatch.setattr("sketchtrack.engine.threads._ROUND_CALLS", 1000)  # so that every frame is spread
+def test_any_number_of_threads_gives_the_same_estimates(name):
     clip = plain_clip(targets=6, frames=25)
     one, three = create_multi(name), create_multi(name, threads=3)
     for tracker in (one, three):

@@ -5,9 +5,9 @@ import typer
 from typer.testing import CliRunner
 
 from sketchtrack.cli.commands import evaluate as evaluate_commands
-from sketchtrack.cli.commands import paper_tracking
 from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
 from sketchtrack.cli.commands.evaluate import parse_tracker, split_names
+from sketchtrack.cli.commands.reproduce import tracking as paper_tracking
 from sketchtrack.eval import TrackerSpec, evaluate
 
 pytestmark = [
@@ -68,6 +68,7 @@ def test_several_seeds_give_their_mean_and_its_interval(root, tmp_path):
         ("comparison", ["--protocol", "ope"], 9, "STC and FCT"),
     ],
 )
+@pytest.mark.slow
 def test_each_paper_experiment(root, tmp_path, experiment, options, trackers, says):
     assert says in run(paper_tracking.app, experiment, root, "--out", tmp_path, "--workers", 1, *options)
     rows = list(csv.DictReader((tmp_path / experiment / "scores.csv").read_text().splitlines()))
@@ -82,5 +83,6 @@ def test_a_tracker_outside_the_figure_is_refused(root, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_workers_benchmark(root):
     assert "identical" in run(benchmark_workers.app, root, "--tracker", "euclidean", "--only", "Boy")

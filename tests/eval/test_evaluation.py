@@ -42,6 +42,7 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_one_worker_and_two_agree_and_a_second_call_reuses_every_run(clips, tmp_path):
     def run(out, workers):
         results = evaluate(clips, "sml-lego", "ope,tre,sre", tmp_path / out, workers=workers, plots=False)
@@ -72,6 +73,7 @@ def test_failed_runs_count_as_misses_and_are_retried(clips, user_module):
     assert (results.failures, results.reused_runs) == ([], 2)
 
 
+@pytest.mark.slow
 def test_an_edited_tracker_is_run_again(clips, user_module):
     scores = []
     for shift in (0, 900):
@@ -82,6 +84,7 @@ def test_an_edited_tracker_is_run_again(clips, user_module):
     assert scores[0] > scores[1]
 
 
+@pytest.mark.slow
 def test_a_class_in_a_script_without_a_main_guard(clips, user_module):
     script = f"""
     from sketchtrack.eval import evaluate
@@ -99,6 +102,7 @@ def test_a_class_in_a_script_without_a_main_guard(clips, user_module):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("blow", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_an_interrupted_evaluation_leaves_no_worker_and_resumes(clips, user_module, blow):
     psutil = pytest.importorskip("psutil")
     user_module("faulty", FAULTY)
@@ -118,6 +122,7 @@ def test_an_interrupted_evaluation_leaves_no_worker_and_resumes(clips, user_modu
     assert evaluate(clips, trackers, out="out", workers=1, plots=False).reused_runs == 1
 
 
+@pytest.mark.slow
 def test_the_command_reports_a_failure_with_a_status(clips, user_module):
     user_module("faulty", FAULTY)
     arguments = ["--tracker", "faulty.py:Faulty", "--option", "how=raise", "--out", "out", "--no-plots", "--workers", 1]
@@ -153,3 +158,28 @@ def test_mistakes_are_refused_before_anything_is_written(clips, user_module, arg
     with pytest.raises(ValueError, match=cause):
         evaluate(clips, **{"trackers": "tri", "out": "out", **arguments})
     assert not Path("out").exists()
+
+
+def test_a_dict_as_pysot_gives_is_an_answer(clips, user_module):
+    user_module(
+        "dicts",
+        """
+        from still import Still
+        class Pysot(Still):
+            def update(self, frame):
+                return {"bbox": list(self.box), "best_score": 0.25}
+        """,
+    )
+    theirs, still = evaluate(clips, ["dicts:Pysot", "still:Still"], only="first", workers=1).scores
+    assert theirs.success_auc == still.success_auc and theirs.first_run.confidences[-1] == 0.25
+
+
+@pytest.mark.parametrize("body", ["return {'rectangle': self.box}", "return self.model.track(frame)"])
+def test_a_tracker_that_does_not_fit_stops_the_evaluation_at_once(clips, user_module, body):
+    user_module(
+        "misfit", f"from still import Still\nclass Misfit(Still):\n    def update(self, frame):\n        {body}"
+    )
+    steps = []
+    with pytest.raises(ValueError, match=r"Misfit cannot be run: .*(update\(\) must give|no attribute 'model')"):
+        evaluate(clips, "misfit:Misfit", "sre", workers=1, progress=lambda *step: steps.append(step))
+    assert len(steps) == 1

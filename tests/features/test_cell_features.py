@@ -7,22 +7,24 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sketchtrack.compiled import kernel
-from sketchtrack.correlation.fourier import Fourier, from_spectrum, to_spectrum
+from sketchtrack.correlation.fourier import Fourier, Transform, from_spectrum, to_spectrum
 from sketchtrack.features import cells as cell_module
 from sketchtrack.features.cells import (
     CELL,
     OPPONENTS,
     PALETTE,
-    RAW_CHANNELS,
     SIGNED,
     UNSIGNED,
-    describe_cells,
+    Channels,
+    Describing,
+    describe,
+    set_projection,
     window_side,
 )
 from sketchtrack.features.projection import fit_projection, raw_cells
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import FrameFormat
-from sketchtrack.lanes import LANES, greater, lane_array, lesser, load, splat, store, swap_halves, total
+from sketchtrack.kernels.lanes import LANES, greater, lane_array, lesser, load, splat, store, swap_halves, total
 
 seeds = st.integers(0, 10_000)
 
@@ -34,16 +36,6 @@ def lane_sums(a, b, out):
     store(out, (1,), lesser(x, y) / (greater(x, 0.5) + splat(1)))
     store(out, (2,), swap_halves(x))
     return total(x)
-
-
-@kernel
-def forward(matrices, cells, halfway, spectrum):
-    to_spectrum(matrices, cells, halfway, spectrum)
-
-
-@kernel
-def backward(matrices, spectrum, halfway, cells):
-    from_spectrum(matrices, spectrum, halfway, cells)
 
 
 def test_lane_arithmetic_is_numpys():
@@ -72,7 +64,7 @@ def smooth_planes(seed):
 
 
 def measure(planes):
-    return raw_cells(planes, 5, 7).reshape(-1, 5, 7, RAW_CHANNELS)
+    return np.array([raw_cells(window, 5, 7) for window in planes])
 
 
 def gradient_features(planes):
@@ -124,7 +116,9 @@ def test_describing_is_measuring_then_projecting():
     planes, mean, cells = smooth_planes(0), lane_array(1) + 0.25, lane_array(2, 5, 7)
     raw = np.concatenate([measure(window[None]) for window in planes])
     projection = fit_projection(raw)
-    describe_cells(planes, projection, mean, cells)
+    set_projection(channels := Channels.one(), projection)
+    for window, out in zip(planes, cells, strict=True):
+        describe(window, channels, mean, out, Describing.one())
     np.testing.assert_allclose(cells, raw @ projection - 0.25, atol=1e-5)
 
 
@@ -134,12 +128,13 @@ def test_fourier_is_half_of_an_fft_and_backward_is_its_transpose(seed, rows, col
     fourier, cells = Fourier(rows, columns, period), rng.standard_normal((rows, columns, LANES), np.float32)
     spectrum = lane_array(fourier.frequencies, 2)
     halfway = lane_array(4 * period * period)
-    forward(fourier.forward, cells.reshape(-1, LANES), halfway, spectrum.reshape(-1, LANES))
+    fourier.fill(transform := Transform.one())
+    to_spectrum(transform, cells.reshape(-1, LANES), halfway, spectrum.reshape(-1, LANES))
     centring = np.exp(0.5j * (fourier.down[:, None] * (rows - 1) + fourier.across * (columns - 1)))
     whole = np.fft.fft2(cells, (period, period), (0, 1))[:4, np.arange(-3, 4)]
     expected = whole * (centring * fourier.weights[:, None])[..., None]
     np.testing.assert_allclose(spectrum[:, 0] + 1j * spectrum[:, 1], expected.reshape(-1, LANES), atol=1e-4)
 
     other, back = rng.standard_normal(spectrum.shape, np.float32), lane_array(rows, columns)
-    backward(fourier.backward, other.reshape(-1, LANES), halfway, back.reshape(-1, LANES))
+    from_spectrum(transform, other.reshape(-1, LANES), halfway, back.reshape(-1, LANES))
     assert np.vdot(back, cells) == pytest.approx(np.vdot(other, spectrum), abs=1e-2)

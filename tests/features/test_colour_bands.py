@@ -6,15 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchtrack.box import Box
-from sketchtrack.features.colour_bands import colour_bands
+from sketchtrack.features.colour_bands import Bands, colour_bands
+from sketchtrack.features.window import Sampling, picture_of
 from sketchtrack.frames import FrameFormat
+from sketchtrack.pose import pose_of
 
 BOX = Box(10, 0, 20, 48)
 RED, BLUE = (40, 40, 200), (200, 40, 40)
 
 
 def bands(image):
-    return colour_bands(FrameFormat.of(image).read(image), BOX)
+    colour_bands(picture_of(FrameFormat.of(image).read(image)), pose_of(BOX), out := Bands.one(), Sampling.one())
+    return out.roots
 
 
 @given(st.integers(0, 10_000))

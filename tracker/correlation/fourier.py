@@ -3,18 +3,30 @@
 At these sizes that is as quick as an FFT, runs inside numba on one thread, and skips the zeros round a small filter.
 """
 
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import subroutine
-from sketchtrack.lanes import lesser, load, splat, store
+from sketchtrack.features.cells import MOST_CELLS
+from sketchtrack.kernels.lanes import lesser, load, splat, store
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Floats2, Record, shaped
+
+
+class Transform(Record):
+    """A `Fourier`'s matrices, flat: for each axis, the way there and the way back."""
+
+    rows: int
+    columns: int
+    highest: int  # frequency
+    vertical: Annotated[np.ndarray, np.float32, 2, MOST_CELLS**2]
+    horizontal: Annotated[np.ndarray, np.float32, 2, 4 * MOST_CELLS**2]
 
 
 class Fourier:
     """Between a map (rows, columns, CHANNELS), in a periodic square, and its spectrum (frequencies, 2, CHANNELS).
 
-    It holds the matrices for `to_spectrum` and `from_spectrum`, which take both as flat rows of CHANNELS.
+    It fills in the matrices for `to_spectrum` and `from_spectrum`, which take both as flat rows of CHANNELS.
 
     Of each conjugate pair one frequency is kept and weighted, so that the transform preserves inner products and
     the way back, its transpose, undoes it. The Nyquist frequency, which has no well-defined shift, is left out.
@@ -29,29 +41,32 @@ class Fourier:
         second = np.exp(-1j * np.outer(self.across, np.arange(columns) - (columns - 1) / 2))
         vertical = np.stack([first.real, first.imag], 1).reshape(-1, rows)
         horizontal = np.stack([np.c_[second.real, -second.imag], np.c_[second.imag, second.real]], 1)
-        forward = [np.array(m, np.float32, order="C") for m in (vertical, horizontal.reshape(-1, 2 * columns))]
-        self.forward = forward[0], forward[1]
-        self.backward = np.ascontiguousarray(forward[0].T), np.ascontiguousarray(forward[1].T)
+        self._matrices = vertical, horizontal.reshape(-1, 2 * columns)
+        self._shape = rows, columns, highest
         self.frequencies = len(self.down) * len(self.across)
 
-
-Matrices = tuple[np.ndarray, np.ndarray]
-
-
-@subroutine
-def to_spectrum(forward: Matrices, cells: np.ndarray, halfway: np.ndarray, spectrum: np.ndarray) -> None:
-    _multiply(forward[0], cells, np.int64(1), forward[1].shape[1] // 2, halfway)
-    _multiply(forward[1], halfway, len(forward[0]) // 2, np.int64(1), spectrum)
+    def fill(self, transform: Transform) -> None:
+        transform.rows, transform.columns, transform.highest = self._shape
+        for both, matrix in zip((transform.vertical, transform.horizontal), self._matrices, strict=True):
+            both[:, : matrix.size] = matrix.ravel(), matrix.T.ravel()
 
 
-@subroutine
-def from_spectrum(backward: Matrices, spectrum: np.ndarray, halfway: np.ndarray, cells: np.ndarray) -> None:
-    _multiply(backward[1], spectrum, backward[0].shape[1] // 2, np.int64(1), halfway)
-    _multiply(backward[0], halfway, np.int64(1), len(backward[1]) // 2, cells)
+@routine
+def to_spectrum(transform: Transform, cells: Floats2, halfway: Floats2, spectrum: Floats2) -> None:
+    rows, columns, down, across = transform.rows, transform.columns, transform.highest + 1, 2 * transform.highest + 1
+    _multiply(shaped(transform.vertical[0], (2 * down, rows)), cells, 1, columns, halfway)
+    _multiply(shaped(transform.horizontal[0], (2 * across, 2 * columns)), halfway, down, 1, spectrum)
 
 
-@subroutine
-def _multiply(matrix: np.ndarray, source: np.ndarray, batches: Any, width: Any, out: np.ndarray) -> None:
+@routine
+def from_spectrum(transform: Transform, spectrum: Floats2, halfway: Floats2, cells: Floats2) -> None:
+    rows, columns, down, across = transform.rows, transform.columns, transform.highest + 1, 2 * transform.highest + 1
+    _multiply(shaped(transform.horizontal[1], (2 * columns, 2 * across)), spectrum, down, 1, halfway)
+    _multiply(shaped(transform.vertical[1], (rows, 2 * down)), halfway, 1, columns, cells)
+
+
+@routine
+def _multiply(matrix: Floats2, source: Floats2, batches: int, width: int, out: Floats2) -> None:
     """out[b, m, p] = Σ matrix[m, k] source[b, k, p], for p under `width`. Six sums at once hide each one's latency."""
     rows, depth = matrix.shape
     for b in range(batches):

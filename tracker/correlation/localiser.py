@@ -1,86 +1,44 @@
 """The dense score of every shift in a search region, by filter and by colour, and its peaks to a fraction of a cell."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import frame_kernel, subroutine
-from sketchtrack.correlation.region import SearchRegion
-from sketchtrack.features.scratch import per_thread
-from sketchtrack.lanes import greater, lesser, load, splat, total
+from sketchtrack.compiled import subroutine
+from sketchtrack.correlation.region import Extractor, Region
+from sketchtrack.features.cells import CHANNELS, MOST_CELLS
+from sketchtrack.kernels.lanes import greater, lesser, load, splat, total
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Floats1, Floats2, Record, shaped
 
+PEAKS = 4
 _SHARPNESS = 0.3  # peaks are sharper than a parabola, whose top would lag and so teach the filter drift
 _COLOUR_BOX = 0.9  # of the target's size
+_COLOUR_SHARE = 0.26
 
 
-class Prior(NamedTuple):
-    """A Gaussian on the shift. It narrows as the filter's best score falls, so that noise cannot outvote motion."""
-
-    weak: float = math.inf  # deviations, in cells
-    strong: float = math.inf
-    noise: float = 0.0  # the best scores at which they apply
-    match: float = 1.0
+class Response(Record):
+    scores: Annotated[np.ndarray, np.float32, MOST_CELLS**2]  # of each placement of the patch in the region
+    peaks: Annotated[np.ndarray, float, PEAKS, 3]  # shift x and y in cells, and score × prior; best first
+    sums: Annotated[np.ndarray, np.float32, (MOST_CELLS + 1) ** 2]
 
 
-class Response(NamedTuple):
-    scores: np.ndarray  # of each placement of the patch in the region, before the prior
-    peaks: list[list[float]]  # (shift x, shift y, score × prior), best first; never empty
-    strength: float  # of the filter's best score, from 0 at noise to 1 at a match
-
-
+@routine
 def respond(
-    region: SearchRegion, weights: np.ndarray, likelihood: np.ndarray, colour_share: float, prior: Prior, count: int
-) -> Response:
-    """Score a region with a filter's weights and a colour likelihood, and find up to `count` peaks.
+    region: Region, extractor: Extractor, weights: Floats2, likelihood: Floats1, narrowness: float, out: Response
+) -> int:
+    """Score a region with a filter's weights and a colour likelihood, and count the peaks that are positive.
 
-    Where no score is positive, the region's centre stands in for a peak: a blank region means no motion.
+    Peaks are ranked under a Gaussian prior on the shift, whose deviation is 1 / `narrowness` cells.
     """
-    rows, columns = region.cells.shape[:2]
-    scores = np.empty((rows - weights.shape[0] + 1, columns - weights.shape[1] + 1), np.float32)
-    peaks, sums = np.zeros((count, 3)), _integral_memory(rows, columns)
-    half_box = max(round(_COLOUR_BOX / 2 * region.size[0]), 1), max(round(_COLOUR_BOX / 2 * region.size[1]), 1)
-    narrowing = 1 / prior.weak, 1 / prior.strong, prior.noise, prior.match
-    found, strength = _respond(
-        region.cells, weights, region.colours, likelihood, half_box, colour_share, narrowing, sums, scores, peaks
-    )
-    return Response(scores, peaks[:found].tolist() or [[0.0, 0.0, 0.0]], strength)
-
-
-def vertex(before: float, middle: float, after: float, reach: float = 1.0) -> float:
-    """Where in ±reach the parabola through three scores, one unit apart, is highest."""
-    bend = 2 * middle - before - after
-    if bend > 1e-9:
-        return min(max((after - before) / (2 * bend), -reach), reach)
-    return 0.0 if abs(after - before) < 1e-9 else math.copysign(1.0, after - before)
-
-
-@per_thread
-def _integral_memory(rows: int, columns: int) -> np.ndarray:
-    return np.zeros((rows + 1, columns + 1), np.float32)
-
-
-@frame_kernel
-def _respond(
-    cells: np.ndarray,
-    weights: np.ndarray,
-    bins: np.ndarray,
-    likelihood: np.ndarray,
-    half_box: tuple[int, int],
-    colour_share: float,
-    narrowing: tuple[float, float, float, float],
-    sums: np.ndarray,
-    scores: np.ndarray,
-    peaks: np.ndarray,
-) -> tuple[int, float]:
-    _correlate(cells, weights, scores)
-    best, (weak, strong, noise, match) = np.float32(0), narrowing
-    for y in range(scores.shape[0]):
-        for x in range(scores.shape[1]):
-            best = greater(best, scores[y, x])
-    strength = lesser(greater((best - noise) / (match - noise), 0.0), 1.0)
-    _add_colour(bins, likelihood, half_box[0], half_box[1], colour_share, sums, scores)
-    return _best_peaks(scores, weak + strength * (strong - weak), peaks), strength
+    rows, columns, down, across = region.rows, region.columns, extractor.patch_rows, extractor.patch_columns
+    scores = shaped(out.scores, (rows - down + 1, columns - across + 1))
+    _correlate(shaped(region.cells, (rows, columns, CHANNELS)), shaped(weights, (down, across, CHANNELS)), scores)
+    wide, tall = int(_COLOUR_BOX / 2 * extractor.columns + 0.5), int(_COLOUR_BOX / 2 * extractor.rows + 0.5)
+    bins, sums = shaped(region.bins, (2 * rows, 2 * columns)), shaped(out.sums, (rows + 1, columns + 1))
+    _add_colour(bins, likelihood, greater(wide, 1), greater(tall, 1), _COLOUR_SHARE, sums, scores)
+    return _best_peaks(scores, narrowness, out.peaks)
 
 
 @subroutine
@@ -108,8 +66,10 @@ def _add_colour(
 ) -> None:
     """Mix in the mean likelihood within `across` and `down` cells of each shift."""
     rows, columns, one = sums.shape[0] - 1, sums.shape[1] - 1, np.uint64(1)
+    for column in range(columns + 1):
+        sums[0, column] = 0
     for row in range(rows):
-        running, y = np.float32(0), np.uint64(2 * row)
+        running, y, sums[row + 1, 0] = np.float32(0), np.uint64(2 * row), 0
         for column in range(columns):
             x = np.uint64(2 * column)
             upper = likelihood[bins[y, x]] + likelihood[bins[y, x + one]]
@@ -131,6 +91,8 @@ def _add_colour(
 def _best_peaks(scores: np.ndarray, narrowness: float, peaks: np.ndarray) -> int:
     rows, columns = scores.shape
     found, last = 0, len(peaks) - 1
+    for place in range(len(peaks)):
+        peaks[place, 2] = 0
     for y in range(rows):
         up, down = greater(y - 1, 0), lesser(y + 1, rows - 1)
         for x in range(columns):

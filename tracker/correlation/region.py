@@ -1,124 +1,121 @@
 """Features of a frame round a pose, such that the target always spans the same cells, whatever its size and turn."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import brief_kernel
-from sketchtrack.features.cells import CELL, describe_cells, window_planes
-from sketchtrack.features.colour import Quantiser, colour_bins
+from sketchtrack.compiled import helper, subroutine
+from sketchtrack.features.cells import (
+    CELL,
+    CHANNELS,
+    MOST_CELLS,
+    MOST_SAMPLES,
+    Channels,
+    Describing,
+    describe,
+    set_projection,
+    window_side,
+)
+from sketchtrack.features.colour import Quantiser, colour_bin, fit_quantiser
 from sketchtrack.features.projection import fit_projection, raw_cells
-from sketchtrack.features.scratch import per_thread
-from sketchtrack.features.window import sample_windows
-from sketchtrack.frames import Pixels
-from sketchtrack.lanes import LANES, lane_array, load, splat, store
-from sketchtrack.pose import Pose
+from sketchtrack.features.window import PixelView, Sampling, resample
+from sketchtrack.kernels.lanes import load, splat, store
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Floats2, Record, shaped
+from sketchtrack.kernels.scratch import scratch
+from sketchtrack.pose import Pose, StoredPose, get_pose, set_pose, shifted, size_of
 
-Shift = tuple[float, float]  # x and y, in cells from the middle of a search region
-_NO_MEAN = lane_array(1)
-
-
-@dataclass(frozen=True)
-class RegionSettings:
-    target_share: float = 9 / 32  # of the side of a wide region
-    least_cells: float = 5.0  # across the target
-    most_zoom: float = 2.0  # past this a small target gains no detail, so it gets a wider region instead
-    most_aspect: float = 5.0  # longer targets are squeezed
-    patch_size: float = 1.15  # of the box, to take in the target's outline
-    narrow_margin: int = 4  # cells round the patch, in a narrow region
-    colour_deviations: float = 100.0  # either side of the first region's mean level, that the colour bins span
-    least_colour_range: float = 64.0  # levels
+MOST_PATCH = 640  # cells
+NARROW_MARGIN = 4  # cells round the patch, in a narrow region
+_TARGET_SHARE = 9 / 32  # of the side of a wide region
+_LEAST_CELLS = 5.0  # across the target
+_MOST_ZOOM = 2.0  # past this a small target gains no detail, so it gets a wider region instead
+_MOST_ASPECT = 5.0  # longer targets are squeezed
+_PATCH_SIZE = 1.15  # of the box, to take in the target's outline
 
 
-class Geometry(NamedTuple):
-    """The target spans `columns` x `rows` cells, in a patch of `patch_shape`, in a wide region of `side` x `side`."""
+class Extractor(Record):
+    """The target spans `columns` x `rows` cells, in a slightly larger patch, in a wide region of `side` x `side`."""
 
     side: int
     columns: float
     rows: float
-    patch_shape: tuple[int, int]
-
-    @classmethod
-    def of(cls, pose: Pose, side: int, settings: RegionSettings) -> "Geometry":
-        size = min(max(pose.size * settings.most_zoom / CELL, settings.least_cells), settings.target_share * side)
-        stretch = math.sqrt(min(max(pose.w / pose.h, 1 / settings.most_aspect), settings.most_aspect))
-        columns, rows = size * stretch, size / stretch
-        down, across = (min(max(2 * round(settings.patch_size * n / 2), 4), side - 8) for n in (rows, columns))
-        return cls(side, columns, rows, (down, across))
-
-    def span(self, pose: Pose) -> tuple[float, float]:
-        """The width and height, in pixels, of the centres that one wide region covers."""
-        width = pose.w * (self.side - self.patch_shape[1]) / self.columns
-        height = pose.h * (self.side - self.patch_shape[0]) / self.rows
-        return (width, height) if abs(math.sin(pose.angle)) < 0.3 else (0.85 * min(width, height),) * 2
+    patch_rows: int
+    patch_columns: int
+    quantiser: Quantiser
+    channels: Channels
 
 
-class SearchRegion(NamedTuple):
-    pose: Pose
-    size: tuple[float, float]  # of the target, in cells
-    cells: np.ndarray  # (rows, columns, CHANNELS), less the mean
-    mean: np.ndarray  # (1, CHANNELS), of a wide region
-    colours: np.ndarray  # histogram bins, 2 x 2 a cell
-
-    def pose_at(self, shift: Shift) -> Pose:
-        return self.pose.shifted(shift[0] / self.size[0], shift[1] / self.size[1])
-
-    def shift_to(self, x: float, y: float) -> Shift:
-        """The shift of a point in the frame. It works on arrays too."""
-        centre_x, centre_y, w, h, angle = self.pose
-        cos, sin, across, down = math.cos(angle), math.sin(angle), x - centre_x, y - centre_y
-        return (across * cos + down * sin) * self.size[0] / w, (down * cos - across * sin) * self.size[1] / h
+class Region(Record):
+    pose: StoredPose
+    rows: int
+    columns: int
+    mean_cell: Annotated[np.ndarray, np.float32, 1, CHANNELS]  # of the last wide region
+    cells: Annotated[np.ndarray, np.float32, MOST_CELLS**2, CHANNELS]  # less that mean
+    bins: Annotated[np.ndarray, np.uint16, 4 * MOST_CELLS**2]  # of colour, 2 x 2 a cell
 
 
-class FeatureExtractor:
-    def __init__(
-        self, geometry: Geometry, projection: np.ndarray, quantiser: Quantiser, settings: RegionSettings
-    ) -> None:
-        self.geometry, self.projection, self.quantiser = geometry, projection, quantiser
-        self._size = geometry.columns, geometry.rows
-        self._narrow = tuple(count + 2 * settings.narrow_margin for count in geometry.patch_shape)
-
-    @classmethod
-    def fit(cls, pixels: Pixels, pose: Pose, side: int, settings: RegionSettings) -> "FeatureExtractor":
-        """An extractor whose colour axes and bins suit the target and its surroundings."""
-        geometry = Geometry.of(pose, side, settings)
-        planes = _cut(pixels, [pose], geometry, side, side)
-        quantiser = Quantiser.of(planes, settings.colour_deviations, settings.least_colour_range)
-        return cls(geometry, fit_projection(raw_cells(planes, side, side)), quantiser, settings)
-
-    def region(self, pixels: Pixels, pose: Pose, mean: np.ndarray | None = None) -> SearchRegion:
-        """A wide region; or, given the mean of a recent one, a narrow region, at about a third of the cost."""
-        rows, columns = (self.geometry.side,) * 2 if mean is None else self._narrow
-        planes = _cut(pixels, [pose], self.geometry, rows, columns)
-        cells, bins = lane_array(1, rows, columns), np.empty((2 * rows, 2 * columns), np.uint16)
-        describe_cells(planes, self.projection, _NO_MEAN if mean is None else mean, cells)
-        colour_bins(planes[0], *self.quantiser, bins)
-        if mean is None:
-            _remove_mean(cells.reshape(-1, LANES), mean := np.empty((1, LANES), np.float32))
-        return SearchRegion(pose, self._size, cells[0], mean, bins)
-
-    def patches(self, pixels: Pixels, poses: Sequence[Pose], mean: np.ndarray) -> np.ndarray:
-        """Cells (poses, *patch_shape, CHANNELS) of just the target at each pose. The next call may overwrite them."""
-        rows, columns = self.geometry.patch_shape
-        cells = _patch_memory(len(poses), rows, columns)
-        describe_cells(_cut(pixels, poses, self.geometry, rows, columns), self.projection, mean, cells)
-        return cells
+class Extracting(Record):
+    patch: Annotated[np.ndarray, np.float32, MOST_PATCH, CHANNELS]
+    planes: Annotated[np.ndarray, np.float32, 3 * MOST_SAMPLES]
+    sampling: Sampling
+    describing: Describing
 
 
-_patch_memory = per_thread(lane_array)
+def fit_extractor(extractor: Extractor, picture: PixelView, pose: Pose, side: int) -> None:
+    """Choose cells, colour axes and bins that suit the target and its surroundings."""
+    size = min(max(size_of(pose) * _MOST_ZOOM / CELL, _LEAST_CELLS), _TARGET_SHARE * side)
+    stretch = math.sqrt(min(max(pose.w / pose.h, 1 / _MOST_ASPECT), _MOST_ASPECT))
+    extractor.side, extractor.columns, extractor.rows = side, size * stretch, size / stretch
+    extractor.patch_rows, extractor.patch_columns = (
+        min(max(2 * round(_PATCH_SIZE * count / 2), 4), side - 2 * NARROW_MARGIN)
+        for count in (size / stretch, size * stretch)
+    )
+    planes = np.empty((3, window_side(side), window_side(side)), np.float32)
+    resample(picture, _window(extractor, pose, side, side), planes, scratch(Sampling))
+    fit_quantiser(extractor.quantiser, planes)
+    set_projection(extractor.channels, fit_projection(raw_cells(planes, side, side)))
 
 
-def _cut(pixels: Pixels, poses: Sequence[Pose], geometry: Geometry, rows: int, columns: int) -> np.ndarray:
-    planes = window_planes(len(poses), rows, columns)
-    across, down = (columns + 1) / geometry.columns, (rows + 1) / geometry.rows
-    sample_windows(pixels, np.array([(x, y, w * across, h * down, angle) for x, y, w, h, angle in poses]), planes)
-    return planes
+@routine
+def cut_region(picture: PixelView, extractor: Extractor, pose: Pose, wide: bool, out: Region, work: Extracting) -> None:
+    """A wide region; or a narrow one, at about a third of the cost, which keeps the last wide one's mean."""
+    out.rows = rows = extractor.side if wide else extractor.patch_rows + 2 * NARROW_MARGIN
+    out.columns = columns = extractor.side if wide else extractor.patch_columns + 2 * NARROW_MARGIN
+    planes = shaped(work.planes, (3, window_side(rows), window_side(columns)))
+    set_pose(out.pose, pose)
+    resample(picture, _window(extractor, pose, rows, columns), planes, work.sampling)
+    if wide:
+        store(out.mean_cell, (0,), splat(0))
+    describe(planes, extractor.channels, out.mean_cell, shaped(out.cells, (rows, columns, CHANNELS)), work.describing)
+    if wide:
+        _remove_mean(shaped(out.cells, (rows * columns, CHANNELS)), out.mean_cell)
+    _colour_bins(planes, extractor.quantiser, shaped(out.bins, (2 * rows, 2 * columns)))
 
 
-@brief_kernel
+@routine
+def cut_patch(picture: PixelView, extractor: Extractor, pose: Pose, mean: Floats2, work: Extracting) -> None:
+    """Fill `work.patch` with the cells of just the target."""
+    rows, columns = extractor.patch_rows, extractor.patch_columns
+    planes = shaped(work.planes, (3, window_side(rows), window_side(columns)))
+    resample(picture, _window(extractor, pose, rows, columns), planes, work.sampling)
+    describe(planes, extractor.channels, mean, shaped(work.patch, (rows, columns, CHANNELS)), work.describing)
+
+
+@helper
+def pose_in(region: Region, extractor: Extractor, shift_x: float, shift_y: float) -> Pose:
+    """At a shift, in cells, from the region's middle."""
+    return shifted(get_pose(region.pose), shift_x / extractor.columns, shift_y / extractor.rows)
+
+
+@helper
+def _window(extractor: Extractor, pose: Pose, rows: int, columns: int) -> Pose:
+    width, height = pose.w * (columns + 1) / extractor.columns, pose.h * (rows + 1) / extractor.rows
+    return Pose(pose.x, pose.y, width, height, pose.angle)
+
+
+@subroutine
 def _remove_mean(cells: np.ndarray, mean: np.ndarray) -> None:
     summed = splat(0)
     for cell in range(len(cells)):
@@ -127,3 +124,13 @@ def _remove_mean(cells: np.ndarray, mean: np.ndarray) -> None:
     store(mean, (0,), summed)
     for cell in range(len(cells)):
         store(cells, (cell,), load(cells, (cell,)) - summed)
+
+
+@subroutine
+def _colour_bins(planes: np.ndarray, quantiser: Quantiser, out: np.ndarray) -> None:
+    black, gain = np.float32(quantiser.black), np.float32(quantiser.gain)
+    for row in range(out.shape[0]):
+        y = np.uint64(CELL // 2 + 2 * row + (row & 1))
+        for column in range(out.shape[1]):
+            x = np.uint64(CELL // 2 + 2 * column + 1)
+            out[row, column] = colour_bin(planes[0, y, x], planes[1, y, x], planes[2, y, x], black, gain)

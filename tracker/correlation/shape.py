@@ -2,76 +2,89 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
-from sketchtrack.correlation.filter import RECENT, TRUSTED
-from sketchtrack.correlation.localiser import vertex
-from sketchtrack.frames import Pixels
+import numpy as np
+
+from sketchtrack.compiled import helper
+from sketchtrack.kernels.lanes import greater, lesser
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Record
 from sketchtrack.limits import MIN_BOX_SIDE
-from sketchtrack.pose import Pose
+from sketchtrack.pose import Pose, clamp, reshaped, size_of
 
-_GROWTH, _STRETCH, _TURN = range(3)
+GROWTH, STRETCH, TURN = range(3)  # of log size, of log aspect, and in radians, which a warp changes twice as much
+_LEAST_SIZE = 6.0  # pixels
+_MOST_STRETCH = 3.0  # times the given aspect
 
 
 @dataclass(frozen=True)
 class ShapeSettings:
-    """Triples are for log size, log aspect, and turn in radians."""
-
-    warps: tuple[float, float, float] = (0.05, 0.05, 0.1)  # tried either way
-    gains: tuple[float, float, float] = (0.5, 0.11, 0.7)  # the share taken of the step to the best warp
-    momenta: tuple[float, float, float] = (0.9, 0.0, 0.9)  # the share carried on of a steady change
-    wobbles: tuple[float, float, float] = (0.01, 0.01, 0.015)  # a change below this is not steady
+    warp: float = 0.05  # tried either way
+    gain: float = 0.5  # the share taken of the step to the best warp
+    stretch_gain: float = 0.11
+    turn_gain: float = 0.8
+    momentum: float = 0.9  # the share carried on of a steady growth or turn
     momentum_rate: float = 0.4
-    reach: float = 1.0  # in warps
+    wobble: float = 0.2  # warps; a change below this is not steady
     trusted_share: float = 0.3  # some of the trusted filter stops the box from creeping
+    restoring: float = 0.05  # the share by which a doubtful box goes back to its last sure shape, a frame
     righting: float = 0.01  # most targets stay upright, so a turn that the picture does not keep up fades
-    turnable_size: float = 25.0  # pixels; a smaller target's turn is mostly noise
-    least_size: float = 6.0  # pixels
-    most_shrink: float = 10.0  # times the given size
-    most_stretch: float = 3.0  # times the given aspect
+    turnable_size: float = 35.0  # pixels; a smaller target's turn is mostly noise
 
 
-class ShapeEstimator:
-    def __init__(self, pixels: Pixels, given: Pose, turns: bool, settings: ShapeSettings) -> None:
-        self._settings, self._axes = settings, (_GROWTH, _STRETCH, _TURN)[: 3 if turns else 2]
-        self._rates = [0.0, 0.0, 0.0]
-        least = min(given.size, max(settings.least_size, given.size / settings.most_shrink))
-        self._sizes = least, max(given.size, math.sqrt(pixels.width * pixels.height))
-        self._aspect = given.w / given.h
+class Shape(Record):
+    least: float  # size
+    most: float
+    aspect: float
+    rates: Annotated[np.ndarray, float, 3]  # of change lately, in warps a fit
 
-    @property
-    def restlessness(self) -> float:
-        """The fastest recent change, in wobbles."""
-        return max(abs(rate) / wobble for rate, wobble in zip(self._rates, self._settings.wobbles, strict=True))
 
-    def warps(self, pose: Pose) -> list[Pose]:
-        """The poses whose scores `refine` needs: this one, then each warp of it, back and forth."""
-        growth, stretch, turn = self._settings.warps
-        changes = ((growth, 0.0, 0.0), (0.0, stretch, 0.0), (0.0, 0.0, turn))[: len(self._axes)]
-        return [pose, *(pose.reshaped(sign * g, sign * s, sign * t) for g, s, t in changes for sign in (-1, 1))]
+@routine
+def start_shape(shape: Shape, given: Pose, frame_size: float) -> None:
+    shape.least, shape.most = lesser(size_of(given), _LEAST_SIZE), greater(size_of(given), frame_size)
+    shape.aspect, shape.rates[GROWTH], shape.rates[STRETCH], shape.rates[TURN] = given.w / given.h, 0, 0, 0
 
-    def refine(self, pose: Pose, scores: list[list[float]], weight: float = 1.0, stretches: bool = True) -> Pose:
-        """A pose that fits the filter better, given the scores of its `warps`."""
-        settings, changes = self._settings, [0.0, 0.0, 0.0]
-        middle, *warped = (each[RECENT] + settings.trusted_share * (each[TRUSTED] - each[RECENT]) for each in scores)
-        for axis in self._axes:
-            rate, step = self._rates[axis], vertex(warped[2 * axis], middle, warped[2 * axis + 1], settings.reach)
-            # A change is carried on only while the picture agrees, or it would run away. It then counts in full,
-            # since a fast change weakens the score.
-            steady = max(abs(rate) - settings.wobbles[axis], 0.0) if step * rate > 0 else 0.0
-            share = max(weight, 1.0) if steady else weight
-            changes[axis] = share * step * settings.warps[axis] * settings.gains[axis]
-            changes[axis] += math.copysign(settings.momenta[axis] * steady, rate)
-            self._rates[axis] += settings.momentum_rate * (changes[axis] - rate)
-        changes[_STRETCH] *= stretches
-        turnable = min(pose.w * pose.h / settings.turnable_size**2, 1.0)
-        changes[_TURN] = (changes[_TURN] - settings.righting * math.sin(2 * pose.angle)) * turnable
-        return self.bounded(pose.reshaped(*changes))
 
-    def bounded(self, pose: Pose, free: bool = False) -> Pose:
-        """Within reason, by the given pose. A `free` one is taken as it is, and sets the aspect to keep near."""
-        if free:
-            self._aspect = pose.w / pose.h
-        most = self._settings.most_stretch
-        size = min(max(pose.size, self._sizes[0]), self._sizes[1])
-        root = math.sqrt(min(max(pose.w / pose.h, self._aspect / most), self._aspect * most))
-        return Pose(pose.x, pose.y, max(size * root, MIN_BOX_SIDE), max(size / root, MIN_BOX_SIDE), pose.angle)
+@routine
+def bounded(shape: Shape, pose: Pose) -> Pose:
+    size = clamp(size_of(pose), shape.least, shape.most)
+    root = math.sqrt(clamp(pose.w / pose.h, shape.aspect / _MOST_STRETCH, shape.aspect * _MOST_STRETCH))
+    return Pose(pose.x, pose.y, greater(size * root, MIN_BOX_SIDE), greater(size / root, MIN_BOX_SIDE), pose.angle)
+
+
+@helper
+def warped(pose: Pose, axis: int, amount: float) -> Pose:
+    return reshaped(pose, amount * (axis == GROWTH), amount * (axis == STRETCH), 2 * amount * (axis == TURN))
+
+
+@helper
+def vertex(before: float, middle: float, after: float) -> float:
+    """Where in ±1 the parabola through three scores, one unit apart, is highest."""
+    return clamp((after - before) / (2 * greater(2 * middle - before - after, 1e-9)), -1.0, 1.0)
+
+
+@helper
+def is_calm(shape: Shape, settings: ShapeSettings) -> bool:
+    return greater(abs(shape.rates[GROWTH]), abs(shape.rates[TURN])) < settings.wobble
+
+
+@routine
+def refined(shape: Shape, pose: Pose, axis: int, step: float, weight: float, settings: ShapeSettings) -> Pose:
+    """The pose, moved along one axis towards the warp that scored best, `step` warps away."""
+    if axis == STRETCH:
+        return warped(pose, axis, weight * step * settings.stretch_gain * settings.warp)
+    # A change is carried on only while the picture agrees, or it would run away. It then counts in full, since a fast
+    # change weakens the score.
+    rate = shape.rates[axis]
+    steady = greater(abs(rate) - settings.wobble, 0.0) if step * rate > 0 else 0.0
+    change = (
+        (greater(weight, 1.0) if steady else weight) * step * (settings.turn_gain if axis == TURN else settings.gain)
+    )
+    change += math.copysign(settings.momentum * steady, rate)
+    shape.rates[axis] += settings.momentum_rate * (change - rate)
+    change *= settings.warp
+    if axis == TURN:
+        turnable = lesser(pose.w * pose.h / settings.turnable_size**2, 1.0)
+        change = (change - settings.righting / 2 * math.sin(2 * pose.angle)) * turnable
+    return warped(pose, axis, change)

@@ -1,41 +1,70 @@
-"""The last few frames, for detections that arrive late."""
+"""The last few frames, through which detections that arrive late are brought forward to the present."""
 
 from collections import deque
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from sketchtrack.box import Box
+import numpy as np
+
+from sketchtrack.box import Box, carried, overlap
+from sketchtrack.clock import Clock
+from sketchtrack.detections.checking import Detections
 from sketchtrack.frames import Pixels
-from sketchtrack.motion import Clock
+from sketchtrack.protocols import Estimate
+
+_KEPT_BYTES = 64 << 20
+_SAME_OBJECT = 0.5  # overlap
 
 
 class PastFrame(NamedTuple):
     clock: Clock
-    boxes: dict[int, Box]
+    estimates: Mapping[int, Estimate]
     pixels: Pixels | None
 
 
 class History:
-    """Boxes are cheap, and kept for `length` frames. Pixels are kept only on request, and up to `budget` bytes."""
+    """Boxes are cheap, and kept for `length` frames. Pixels are kept only while a late detector may need them."""
 
-    def __init__(self, length: int, budget: int) -> None:
+    def __init__(self, length: int) -> None:
         self._frames: deque[PastFrame] = deque(maxlen=length + 1)
-        self._budget = budget
+        self._runs_late: bool | None = None
 
-    def add(self, clock: Clock, boxes: dict[int, Box], pixels: Pixels | None) -> None:
-        if pixels is not None:  # the caller may fill the same array again
-            memory = pixels.memory.copy()
-            memory.flags.writeable = False
-            pixels = pixels._replace(memory=memory)
-            if (kept := max(self._budget // memory.nbytes, 2)) <= len(self._frames):
-                self._frames[-kept] = self._frames[-kept]._replace(pixels=None)
-        self._frames.append(PastFrame(clock, boxes, pixels))
+    def add(self, clock: Clock, estimates: Mapping[int, Estimate], pixels: Pixels, seen: Detections | None) -> None:
+        if seen is not None:
+            self._runs_late = seen.time is not None
+        kept = None
+        if self._runs_late or (self._runs_late is None and not estimates):
+            kept = pixels._replace(memory=pixels.memory.copy())  # the caller may fill the same array again
+            if (most := max(_KEPT_BYTES // kept.memory.nbytes, 2)) <= len(self._frames):
+                self._frames[-most] = self._frames[-most]._replace(pixels=None)
+        self._frames.append(PastFrame(clock, dict(estimates), kept))
 
-    def check(self, time: float) -> None:
-        if len(self._frames) == self._frames.maxlen and time < self._frames[0].clock.now:
-            raise ValueError(f"detections_time {time!r} is over {len(self._frames)} frames ago")
+    def check(self, seen: Detections | None) -> None:
+        full = len(self._frames) == self._frames.maxlen
+        if seen is not None and seen.time is not None and full and seen.time < self._frames[0].clock.now:
+            raise ValueError(f"detections_time {seen.time!r} is over {len(self._frames)} frames ago")
 
-    def since(self, time: float) -> list[PastFrame]:
-        """From the frame nearest to this time, to the latest."""
+    def brought_forward(
+        self, seen: Detections, now: PastFrame, follow: Callable[[list[Box], list[PastFrame]], list[Box]]
+    ) -> Detections:
+        """A box goes with the target that held it. Any other is tracked, if its frame is kept."""
+        if seen.time is None or not self._frames or not seen.boxes:
+            return seen
+        time = seen.time
         first = min(range(len(self._frames)), key=lambda index: abs(self._frames[index].clock.now - time))
-        return list(islice(self._frames, first, None))
+        then, last, boxes = self._frames[first], self._frames[-1], list(seen.boxes)
+        held = [number for number, each in last.estimates.items() if not each.lost and number in then.estimates]
+        overlaps = overlap(np.array(boxes)[:, None], np.reshape([then.estimates[n].box for n in held], (-1, 4)))
+        loose = [index for index, row in enumerate(overlaps) if not row.max(initial=0) > _SAME_OBJECT]
+        for index in set(range(len(boxes))).difference(loose):
+            number = held[overlaps[index].argmax()]
+            latest = last.estimates[number]
+            across, down = np.multiply(latest.velocity, now.clock.interval).tolist()
+            present = latest.box._replace(x=latest.box.x + across, y=latest.box.y + down)
+            boxes[index] = carried(boxes[index], then.estimates[number].box, present)
+        if loose and then.pixels is not None:
+            followed = follow([boxes[index] for index in loose], [*islice(self._frames, first, None), now])
+            for index, box in zip(loose, followed, strict=True):
+                boxes[index] = box
+        return seen._replace(boxes=boxes)

@@ -1,184 +1,122 @@
-"""How sure the engine is of a target: the evidence of a frame, the belief of the last few, and the confidence."""
+"""How sure the engine is of a box: the assignment's posterior, carried over frames by a second fitted model.
+
+A target's belief must not remember a loss, or it would never learn again. This must, since a wrong find looks right.
+"""
 
 import math
-from dataclasses import dataclass
-from operator import mul
-from typing import NamedTuple
+
+from sketchtrack.compiled import subroutine
+from sketchtrack.engine.score import MOST_ODDS, outside_share
+from sketchtrack.engine.target import LOST, Target
+from sketchtrack.kernels.lanes import greater, lesser
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import floats_of
+from sketchtrack.pose import clamp, get_pose, overlap_of, size_of, sizes_apart
+from sketchtrack.scene.presence import Presences, contact
+from sketchtrack.scene.scene import Scene
+from sketchtrack.scoring.network import Perceptron, log_odds
+
+_LEEWAY = 1.5  # log-odds by which the past may raise the confidence over the belief
+_TOUCHING = (
+    0.3  # the chance that a box which lies wholly on another target is of that one; a leap counts as half way there
+)
+_MEAN_RATE = 0.06
+_LATELY, _PAST = 0.85, 0.985  # the shares that are kept, a frame
 
 
-class Cues(NamedTuple):
-    """What the reported confidence is made from. See `Evidence` for `given`, `margin` and `colour`."""
-
-    doubt: float  # the belief, where it is negative
-    past_doubt: float  # the deepest lately
-    mean_belief: float
-    given: float
-    mean_given: float
-    margin: float
-    colour: float
-    mean_colour: float
-    covered: float  # the share of the box, by other targets
-    outside: float  # and its share past the frame's edge
-    jumped: float  # 1 after a search has moved the box, and then fading
-    constant: float = 1.0
-
-
-# `sketchtrack benchmark confidence` fits these.
-_WEIGHTS = Cues(0.24, 0.64, -0.17, 0.15, 1.52, 0.31, 1.02, 3.02, 1.5, -3.25, -0.4, 0.59)
-_FIRST_CUES = Cues(0.0, 0.0, 2.0, 0.4, 0.4, 0.6, 0.4, 0.4, 0.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True)
-class ConfidenceSettings:
-    # What each cue adds to a frame's log-odds.
-    score: float = 5.0
-    steadiness: float = 5.5
-    given: float = 3.0
-    margin: float = 0.0
-    distance: float = -3.5
-    colour: float = 4.5
-    bias: float = -4.5
-    steadiest: float = 0.8  # past these, a cue says no more
-    farthest: float = 2.0
-    rate: float = 0.5  # the newest frame's share in the belief
-    # Levels of belief.
-    certain: float = 5.0  # of a box that a person gave
-    trusted: float = 2.0
-    doubted: float = 1.0
-    lost: float = -1.5
-    gone: float = -3.0
-    broken: float = 0.5  # a steadiness below this marks a cover or a cut, not a change of look
-    vanished_colour: tuple[float, float] = (0.15, 0.22)  # a contrast, or share of the usual one, when out of sight
-    # Of the reported confidence.
-    weights: Cues = _WEIGHTS
-    first_cues: Cues = _FIRST_CUES
-    slow_rate: float = 0.06  # of the means
-    fade: float = 0.02  # a frame, of past doubts and jumps
-    glitch: float = 3.0  # one frame's evidence marks a loss by itself, if it is this far below `gone`
-    most_odds: float = 8.0
-    lost_below: float = 0.55
+@routine
+def update_confidence(target: Target, index: int, scene: Scene, presences: Presences, network: Perceptron) -> None:
+    cues, chosen, box = target.confidence_cues, target.candidates[greater(target.chosen, 0)], get_pose(target.box)
+    own, most = chosen.cues, MOST_ODDS / 2
+    cues.constant, cues.belief, cues.age, cues.small = (
+        1.0,
+        target.belief,
+        math.log1p(lesser(target.age, 300)),
+        own.small,
+    )
+    cues.odds = clamp(
+        math.log((target.posterior + 1e-9) / (1 + 1e-9 - lesser(target.posterior, 1.0))), -most, 1.5 * most
+    )
+    cues.steadiness, cues.given, cues.colour, cues.bands = own.steadiness, own.given, own.colour, own.bands
+    cues.disbelief, cues.unseen, cues.anywhere, cues.scenery = (
+        greater(-target.belief, 0.0),
+        own.unseen,
+        target.anywhere,
+        own.scenery,
+    )
+    cues.covered, cues.contact, cues.outside = (
+        own.covered,
+        contact(box, presences, index),
+        outside_share(box, scene.picture),
+    )
+    cues.resized = abs(math.log(size_of(get_pose(target.pose)) / size_of(get_pose(target.given))))
+    cues.stretched = abs(math.log(target.pose.w / target.pose.h * target.given.h / target.given.w))
+    cues.silhouette_trust, cues.blob_trust, cues.no_blob, cues.rival = (
+        target.silhouette.trust,
+        own.blob_trust,
+        own.no_blob,
+        target.appearance.rival,
+    )
+    cues.off_silhouette = (
+        1 - overlap_of(get_pose(target.outlined), get_pose(target.silhouette.box)) if target.silhouette.trust else 0.0
+    )
+    cues.detected, cues.since_detection = target.since_detection >= 0, math.log1p(greater(target.since_detection, 0))
+    if not target.anywhere:  # frames of another scene say nothing of how well the target is known
+        _remember(target)
+    odds = clamp(log_odds(network, floats_of(cues)), -MOST_ODDS, MOST_ODDS)
+    either = _TOUCHING * greater(cues.contact, cues.leap_lately / 2) ** 2
+    target.confidence = (1 - either) / (1 + math.exp(-lesser(odds, target.belief + _LEEWAY * (target.state < LOST))))
 
 
-class Evidence(NamedTuple):
-    """What one measurement says."""
+@routine
+def _remember(target: Target) -> None:
+    cues, chosen = target.confidence_cues, target.candidates[greater(target.chosen, 0)]
+    own, first, doubt = chosen.cues, target.age == 1, 1 - lesser(target.posterior, 1.0)
+    rate, lately, past = greater(_MEAN_RATE, 1 / target.age), _LATELY * (not first), _PAST * (not first)
+    cues.mean_odds, cues.mean_steadiness = (
+        _towards(cues.mean_odds, cues.odds, rate),
+        _towards(cues.mean_steadiness, own.steadiness, rate),
+    )
+    cues.mean_given, cues.mean_trusted = (
+        _towards(cues.mean_given, own.given, rate),
+        _towards(cues.mean_trusted, own.trusted, rate),
+    )
+    cues.mean_colour, cues.mean_bands = (
+        _towards(cues.mean_colour, own.colour, rate),
+        _towards(cues.mean_bands, chosen.likeness.given_bands, rate),
+    )
+    cues.mean_margin, cues.mean_distance = (
+        _towards(cues.mean_margin, own.margin, rate),
+        _towards(cues.mean_distance, own.distance, rate),
+    )
+    cues.mean_distractor_margin = _towards(cues.mean_distractor_margin, own.distractor_margin, rate)
+    cues.mean_sameness = _towards(cues.mean_sameness, own.sameness, rate)
 
-    log_odds: float  # of being the target
-    score: float  # by the filter as last held or as trusted, whichever is higher
-    steadiness: float  # that score, as a share of the target's usual one
-    given: float  # the score by the filter as a person gave it
-    margin: float  # by the identity sketches
-    distance: float
-    colour: float  # the contrast between the box and its surroundings
-
-    @classmethod
-    def given_box(cls, weights: ConfidenceSettings) -> "Evidence":
-        return cls(weights.certain, 1.0, 1.0, 1.0, 1.0, 0.0, 1.0)
-
-    @classmethod
-    def of(
-        cls,
-        weights: ConfidenceSettings,
-        score: float,
-        steadiness: float,
-        given: float,
-        margin: float,
-        distance: float,
-        colour: float,
-    ) -> "Evidence":
-        log_odds = (
-            weights.score * score
-            + weights.steadiness * min(steadiness, weights.steadiest)
-            + weights.given * given
-            + weights.margin * margin
-            + weights.distance * min(distance, weights.farthest)
-            + weights.colour * colour
-            + weights.bias
-        )
-        return cls(log_odds, score, steadiness, given, margin, distance, colour)
-
-
-class Belief:
-    """A running mean of the log-odds, which decides when to learn and when to search."""
-
-    def __init__(self, settings: ConfidenceSettings) -> None:
-        self._settings = settings
-        self._move_to(settings.certain, settings.certain, 1.0)
-
-    def observe(self, evidence: Evidence) -> None:
-        log_odds = self.log_odds + self._settings.rate * (evidence.log_odds - self.log_odds)
-        self._move_to(log_odds, evidence.log_odds, evidence.steadiness)
-
-    def restart(self, evidence: Evidence) -> None:
-        """For a measurement elsewhere, of which the past says nothing. One frame is not enough to be very sure."""
-        self._move_to(min(evidence.log_odds, self._settings.doubted), evidence.log_odds, evidence.steadiness)
-
-    def confirm(self) -> None:
-        """A detector has seen an object here."""
-        log_odds = max(self.log_odds, self._settings.trusted)
-        self._move_to(log_odds, log_odds, 1.0)
-
-    def _move_to(self, log_odds: float, latest: float, steadiness: float) -> None:
-        settings, (lowest, highest) = self._settings, sorted((log_odds, latest))
-        self.log_odds = log_odds
-        self.trusted = lowest >= settings.trusted  # sure enough for the long-term model to learn
-        self.held = self.trusted or (steadiness >= settings.broken and lowest >= settings.lost)  # with no break
-        self.doubted = highest < settings.doubted  # unsure enough to search
-        self.lost = log_odds < settings.lost
-        self.gone = log_odds < settings.gone  # so clearly lost that there is nothing in the box to fit
-        self.sureness = min(max((log_odds - settings.lost) / (settings.doubted - settings.lost), 0.0), 1.0)
+    leap = lesser(sizes_apart(get_pose(target.expected), get_pose(target.pose)), 1.0)
+    cues.doubt_lately, cues.past_doubt = (
+        greater(cues.doubt_lately * lately, doubt),
+        greater(cues.past_doubt * past, doubt),
+    )
+    cues.contact_lately, cues.past_contact = (
+        greater(cues.contact_lately * lately, cues.contact),
+        greater(cues.past_contact * past, cues.contact),
+    )
+    cues.leap_lately, cues.past_leap = (
+        greater(cues.leap_lately * lately, leap),
+        greater(cues.past_leap * past, leap * leap),
+    )
+    cues.surprise_lately = greater(cues.surprise_lately * lately, own.surprise)
+    cues.second_lately = greater(cues.second_lately * lately, math.sqrt(target.second))
+    settling = (
+        _MEAN_RATE
+        * clamp(own.given / (target.appearance.usual_score + 1e-3), 0.0, 1.0) ** 2
+        * greater(own.distractor_margin, 0.0)
+    )
+    cues.unsettled = 1 - (1 - cues.unsettled * (1 - settling) * (not first)) * (
+        1 - greater(target.second, doubt * leap)
+    )
 
 
-class Confidence:
-    """The probability that the box overlaps the target by half or more: a logistic model of `Cues`.
-
-    The belief must not remember a loss, or it would never learn again. This must, since a wrong find looks right.
-    """
-
-    def __init__(self, settings: ConfidenceSettings) -> None:
-        self._settings = settings
-        self.cues = self._held_cues = settings.first_cues
-        self.probability = 1.0
-
-    @property
-    def lost(self) -> bool:
-        return self.probability < self._settings.lost_below
-
-    def observe(self, evidence: Evidence, belief: Belief, covered: float, outside: float, jumped: bool) -> None:
-        settings, last = self._settings, self.cues
-        now, rate, fade = belief.log_odds, settings.slow_rate, settings.fade
-        doubt = min(max(now, -settings.most_odds), 0.0)
-        self.cues = Cues(
-            doubt=doubt,
-            past_doubt=min(max(doubt, settings.gone), last.past_doubt * (1 - fade)),
-            mean_belief=last.mean_belief + rate * (min(max(now, settings.gone), settings.most_odds) - last.mean_belief),
-            given=evidence.given,
-            mean_given=last.mean_given + rate * (evidence.given - last.mean_given),
-            margin=evidence.margin,
-            colour=evidence.colour,
-            mean_colour=last.mean_colour + rate * (evidence.colour - last.mean_colour),
-            covered=covered,
-            outside=outside,
-            jumped=1.0 if jumped else last.jumped * (1 - fade),
-        )
-        if belief.held:
-            self._held_cues = self.cues
-        self._weigh(min(now, evidence.log_odds + settings.glitch) - settings.gone, belief.trusted)
-
-    def resume(self) -> None:
-        """Go on from when the target was last held. Frames of another scene say nothing of how well it is known."""
-        self.cues = self._held_cues
-
-    def confirm(self) -> None:
-        """A detector has seen an object here."""
-        self.cues = self._settings.first_cues._replace(jumped=self.cues.jumped)
-        self._weigh(math.inf, True)
-
-    def _weigh(self, above_gone: float, trusted: bool) -> None:
-        """The means are slow. So a target that is gone is lost at once, and one that is trusted again is not."""
-        lost_below, log_odds = self._settings.lost_below, sum(map(mul, self._settings.weights, self.cues))
-        probability = logistic(min(log_odds, above_gone + math.log(lost_below / (1 - lost_below))))
-        self.probability = max(probability, lost_below) if trusted else probability
-
-
-def logistic(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
+@subroutine
+def _towards(mean: float, value: float, rate: float) -> float:
+    return mean + rate * (value - mean)

@@ -1,45 +1,56 @@
 """The engine behind `create` and `create_multi`: its targets' life cycle, from a box, a detection or a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchtrack.box import Box
-from sketchtrack.detections.checking import checked_detections
-from sketchtrack.detections.manager import DetectionManager
+from sketchtrack.clock import Point
+from sketchtrack.detections.checking import Detections, checked_detections
+from sketchtrack.detections.history import History, PastFrame
+from sketchtrack.detections.lives import Lives
 from sketchtrack.engine.archive import Archive, write_targets
-from sketchtrack.engine.confidence import Cues
-from sketchtrack.engine.locator import FrameContext
-from sketchtrack.engine.precompiling import precompile
-from sketchtrack.engine.saved_target import SavedTarget
+from sketchtrack.engine.phases import ANGLE, CATEGORY, CONFIDENCE, DETECTION, LOST, VX, VY
 from sketchtrack.engine.settings import Settings
-from sketchtrack.engine.step import step
-from sketchtrack.engine.target import Target
-from sketchtrack.engine.threads import ThreadMap
+from sketchtrack.engine.step import Stepper, load_step
+from sketchtrack.engine.target import DORMANT, SAVED
+from sketchtrack.engine.track import TargetModel
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.limits import MAX_TARGETS
-from sketchtrack.motion import Point
-from sketchtrack.pose import Pose
 from sketchtrack.protocols import Estimate
-from sketchtrack.scene.scene import Scene
+from sketchtrack.scoring.network import shipped_table
 from sketchtrack.track_manager import TrackManager
 
 
-class Engine(TrackManager[Target | SavedTarget]):
-    def __init__(self, settings: Settings, seed: int, threads: int = 1) -> None:
+def estimate_of(row: list[float]) -> Estimate:
+    """From a row of a step's results."""
+    category = None if row[CATEGORY] < 0 else int(row[CATEGORY])
+    return Estimate(Box(*row[:4]), row[CONFIDENCE], bool(row[LOST]), (row[VX], row[VY]), row[ANGLE], category)
+
+
+class Engine(TrackManager[TargetModel]):
+    def __init__(self, settings: Settings, seed: int, threads: int = 1, weights: dict | None = None) -> None:
+        """`weights` take the place of those that were shipped, for a fit."""
         super().__init__()
-        precompile()
-        self.settings, self._seed, self._each = settings, seed, ThreadMap(threads)
-        self._scene: Scene | None = None
-        self._detections = DetectionManager(settings)
+        load_step()
+        self.settings, self._seed, self._threads, self._weights = settings, seed, threads, weights or shipped_table()
+        self._stepper: Stepper | None = None
+        self._lives, self._history = Lives(settings.detection), History(settings.detection.most_delay)
+        self.settled: Sequence[Box] = ()  # other objects on the next frame, whose boxes a caller knows
+        self._dormant: dict[int, TargetModel] = {}
 
     @classmethod
-    def restored(cls, archive: Archive, threads: int = 1) -> "Engine":
-        engine = cls(archive.settings, archive.seed, threads)
+    def restored(cls, archive: Archive, threads: int = 1, weights: dict | None = None) -> "Engine":
+        engine = cls(archive.settings, archive.seed, threads, weights)
         engine._targets, engine._last_id = dict(archive.targets), archive.last_id
         return engine
+
+    @property
+    def tracks(self) -> dict[int, TargetModel]:
+        """Dormant ones too."""
+        return self._targets | self._dormant
 
     def update(
         self,
@@ -52,85 +63,88 @@ class Engine(TrackManager[Target | SavedTarget]):
         """Find every target in the next frame. See `MultiTracker.update`."""
         frame_format, pixels, checked_hints, clock = self._checked(frame, hints, time)
         seen = None if detections is None else checked_detections(detections, detections_time, pixels, clock)
-        self._detections.check_delay(seen)
+        self._history.check(seen)
         self._adopt(frame_format, pixels)
         self._clock = clock
-        estimates = self._step(frame, pixels, checked_hints)
-        if seen is not None or self._detections.in_use or not self._targets:
-            context = self._context(pixels)
-            estimates = self._detections.update(context, self._followed(), estimates, seen, self._start_detected)
-            self._targets = {n: self._detections.target(n) or self._targets[n] for n in estimates}
-        else:
-            self._detections.note(clock, estimates)
-        return estimates
+        return self._step(frame, pixels, checked_hints, seen)
 
     def remove(self, target: int) -> None:
         """Stop following a target."""
         super().remove(target)
-        self._detections.release(target)
+        self._lives.release(target)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write what has been learned of each target. See `MultiTracker.save`."""
         write_targets(path, self.archive(False))
 
-    def cues(self, target: int) -> Cues:
-        """What a followed target's last confidence was made from."""
-        return self._followed()[target].confidence.cues
-
     def archive(self, single: bool) -> Archive:
-        size = (self._format.width, self._format.height) if self._format else (0, 0)
-        saved = {
-            number: state if isinstance(state, SavedTarget) else SavedTarget.of(state, size, self.settings)
-            for number, state in self._targets.items()
-        }
-        return Archive(single, self.settings, self._seed, self._last_id, saved)
+        return Archive(single, self.settings, self._seed, self._last_id, dict(self._targets))
 
-    def _step(self, frame: np.ndarray, pixels: Pixels, hints: dict[int, Point]) -> dict[int, Estimate]:
-        assert self._scene is not None
-        context, followed = FrameContext(self._scene.advance(pixels), self._scene, self._clock), self._followed()
-        estimates = step(followed, context, hints, self.settings.occlusion, each=self._each)
-        if len(followed) == len(self._targets):
-            return estimates
-        for number, state in self._targets.items():
-            if isinstance(state, SavedTarget):
-                held = [estimate.box for estimate in estimates.values() if not estimate.lost]
-                if found := state.search(context.pixels, hints.get(number), held):
-                    seed = self._seed + number - 1
-                    state = self._targets[number] = Target(
-                        context.pixels, found.pose, held, self.settings, seed, state.appearance
-                    )
-                    state.doubt(found.evidence)
-                estimates[number] = state.estimate
-        return {number: estimates[number] for number in self._targets}
+    def _step(
+        self, frame: np.ndarray, pixels: Pixels, hints: dict[int, Point], seen: Detections | None = None
+    ) -> dict[int, Estimate]:
+        assert self._stepper is not None
+        for number, hint in hints.items():
+            target = self._targets[number].target
+            target.hinted, (target.expected.x, target.expected.y) = True, hint
+        tracks, rows = self.tracks, None
+        if seen is not None:
+            seen = self._history.brought_forward(seen, PastFrame(self._clock, {}, pixels), self._follow)
+            rows = self._lives.rows_of(seen)
+        results = self._stepper.step(list(tracks.values()), pixels, self._clock, rows, self.settled).tolist()
+        estimates = dict(zip(tracks, map(estimate_of, results), strict=True))
+        if seen is not None or self._lives:
+            matches = {
+                number: int(row[DETECTION]) for number, row in zip(tracks, results, strict=True) if row[DETECTION] >= 0
+            }
+            estimates = self._apply_detections(pixels, seen, matches, estimates)
+        self._history.add(self._clock, estimates, pixels, seen)
+        return estimates
 
-    def _start(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> Target:
-        others = [state.estimate.box for state in self._followed().values()]
-        return Target(self._context(pixels).pixels, Pose.of(box), others, self.settings, self._seed + target - 1)
+    def _apply_detections(
+        self, pixels: Pixels, seen: Detections | None, matches: dict[int, int], estimates: dict[int, Estimate]
+    ) -> dict[int, Estimate]:
+        """Start a target for each detection that none has taken, and end those that the detector has lost."""
+        tracks, lives = self.tracks, self._lives
+        lives.observe(seen is not None, matches)
+        if seen is not None:
+            for row in lives.spare(seen, matches, estimates)[: max(MAX_TARGETS - len(tracks), 0)]:
+                self._last_id, box, category = self._last_id + 1, seen.boxes[row], seen.categories[row]
+                track = tracks[self._last_id] = self._start(self._last_id, None, pixels, box)
+                track.target.category, track.target.since_detection, track.target.given_view = category, 0, -1
+                confidence = lives.begin(self._last_id, row)
+                estimates[self._last_id] = Estimate(box, confidence, False, category=None if category < 0 else category)
+        self._targets = {number: tracks[number] for number in sorted(tracks) if lives.is_followed(number)}
+        self._dormant = {number: track for number, track in tracks.items() if lives.is_dormant(number)}
+        for track in self._dormant.values():
+            track.target.state = DORMANT
+        whole = Box(0, 0, pixels.width, pixels.height)
+        return {number: lives.reported(number, estimates[number], whole) for number in self._targets}
 
-    def _start_detected(self, pixels: Pixels, box: Box, others: list[Box]) -> tuple[int, Target] | None:
-        if len(others) >= MAX_TARGETS:
-            return None
-        self._last_id += 1
-        return self._last_id, Target(pixels, Pose.of(box), others, self.settings, self._seed + self._last_id - 1)
+    def _follow(self, boxes: list[Box], frames: list[PastFrame]) -> list[Box]:
+        """Where boxes on the first of some frames are on the last."""
+        first, *later = [(frame.pixels, frame.clock) for frame in frames if frame.pixels is not None]
+        stepper = Stepper(first[0], self.settings, self._weights, self._threads)
+        tracks = [stepper.new_track(first[0], box, [], self._seed) for box in boxes]
+        for pixels, clock in later:
+            boxes = [Box(*row[:4]) for row in stepper.step(tracks, pixels, clock).tolist()]
+        return boxes
+
+    def _start(self, target: int, frame: np.ndarray | None, pixels: Pixels, box: Box) -> TargetModel:
+        assert self._stepper is not None
+        return self._stepper.new_track(pixels, box, list(self._targets.values()), self._seed + target - 1)
 
     def _correct(self, target: int, frame: np.ndarray, pixels: Pixels, box: Box) -> None:
-        state, pixels = self._targets[target], self._context(pixels).pixels
-        others = [other.estimate.box for other in self._followed().values() if other is not state]
-        if isinstance(state, SavedTarget):
-            seed = self._seed + target - 1
-            self._targets[target] = Target(pixels, Pose.of(box), others, self.settings, seed, state.appearance)
-        else:
-            state.correct(pixels, box, others)
-        self._detections.release(target)  # a person has taken it over
+        assert self._stepper is not None
+        track, others = self._targets[target], [track for number, track in self._targets.items() if number != target]
+        self._stepper.place(track, pixels, box, others, self.settings.learning.given_rate)
+        self._lives.release(target)  # a person has taken it over
+        track.target.since_detection = -1
 
     def _adopt(self, frame_format: FrameFormat, pixels: Pixels) -> None:
-        if frame_format is not self._format or self._scene is None:
-            self._scene = Scene(pixels, self.settings.scene)
+        if frame_format is not self._format or self._stepper is None:
+            self._stepper = Stepper(pixels, self.settings, self._weights, self._threads)
+            for track in self._targets.values():
+                if track.target.state == SAVED:
+                    self._stepper.expect_anywhere(track, pixels)
         super()._adopt(frame_format, pixels)
-
-    def _context(self, pixels: Pixels) -> FrameContext:
-        assert self._scene is not None
-        return FrameContext(self._scene.levelled(pixels), self._scene, self._clock)
-
-    def _followed(self) -> dict[int, Target]:
-        return {number: state for number, state in self._targets.items() if isinstance(state, Target)}

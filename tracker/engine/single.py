@@ -5,10 +5,10 @@ from os import PathLike
 import numpy as np
 
 from sketchtrack.box import BoxLike
+from sketchtrack.clock import Point
 from sketchtrack.engine.archive import Archive, write_targets
 from sketchtrack.engine.engine import Engine
 from sketchtrack.engine.settings import Settings
-from sketchtrack.motion import Point
 from sketchtrack.protocols import Estimate, Inspection
 
 

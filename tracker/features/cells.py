@@ -1,13 +1,16 @@
 """Gradient and colour features on a grid of 4 px cells, reduced to CHANNELS numbers a cell."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import frame_kernel, subroutine
-from sketchtrack.features.scratch import per_thread
-from sketchtrack.lanes import LANES, lane_array, lesser, load, splat, store, swap_halves, total
+from sketchtrack.compiled import helper, subroutine
+from sketchtrack.kernels.lanes import LANES, lane_array, lesser, load, splat, store, swap_halves, total
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Floats2, Floats3, Record, shaped
 
+MOST_CELLS = 64  # along a window's side
 CELL = 4
 CHANNELS = LANES  # of a described cell; kernels hold one as a single vector
 ORIENTATIONS = LANES  # bins of a gradient histogram, likewise
@@ -17,6 +20,7 @@ SIGNED, UNSIGNED, OPPONENTS, PALETTE = slice(0, 16), slice(16, 24), slice(24, 27
 _DIRECTIONS = 128
 
 
+@helper
 def window_side(cells: int) -> int:
     """Pixels needed for a row of cells: each pools the 8 px round its centre."""
     return CELL * (cells + 1)
@@ -48,75 +52,44 @@ _LIGHT_FLOOR = 30.0  # the same for colour in the dark
 _PALETTE_BLUR = 0.06
 
 
-@per_thread
-def window_planes(windows: int, rows: int, columns: int) -> np.ndarray:
-    """Working memory (windows, 3, height, width) for the pixels of windows of rows x columns cells."""
-    return np.zeros((windows, 3, window_side(rows), window_side(columns)), np.float32)
+MOST_SAMPLES = window_side(MOST_CELLS) ** 2
 
 
-def describe_cells(planes: np.ndarray, projection: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
-    """Fill out (windows, rows, columns, CHANNELS) with raw features @ projection − mean.
+class Channels(Record):
+    """How a cell's channels are made. The tables are here, and not constants, so that they are aligned."""
 
-    `projection` is (RAW_CHANNELS, CHANNELS) and `mean` is (1, CHANNELS).
-    """
-    magnitudes, directions, histograms, norms, colours, raw = _working_memory(*out.shape[1:3])
-    flat = planes.reshape(len(planes), 3, -1)
-    _describe(
-        flat,
-        _ORIENTATION_TABLE,
-        _PALETTE,
-        projection,
-        mean,
-        magnitudes,
-        directions,
-        histograms,
-        norms,
-        colours,
-        raw,
-        raw.reshape(-1, RAW_CHANNELS),
-        out,
-    )
+    projection: Annotated[np.ndarray, np.float32, RAW_CHANNELS, CHANNELS]
+    orientations: Annotated[np.ndarray, np.float32, _DIRECTIONS + 1, ORIENTATIONS]
+    palette: Annotated[np.ndarray, np.float32, 3, LANES]
 
 
-@per_thread
-def _working_memory(rows: int, columns: int) -> tuple[np.ndarray, ...]:
-    pixels = window_side(rows) * window_side(columns)
-    return (
-        np.zeros(pixels, np.float32),
-        np.zeros(pixels, np.uint8),
-        lane_array(rows + 2, columns + 2),
-        np.zeros((2, (rows + 2) * (columns + 2)), np.float32),
-        np.zeros((3, window_side(columns)), np.float32),
-        lane_array(columns, RAW_CHANNELS // LANES),
-    )
+class Describing(Record):
+    magnitudes: Annotated[np.ndarray, np.float32, MOST_SAMPLES]
+    directions: Annotated[np.ndarray, np.uint8, MOST_SAMPLES]
+    histograms: Annotated[np.ndarray, np.float32, (MOST_CELLS + 2) ** 2, ORIENTATIONS]
+    norms: Annotated[np.ndarray, np.float32, 2, (MOST_CELLS + 2) ** 2]
+    colours: Annotated[np.ndarray, np.float32, 3, window_side(MOST_CELLS)]
+    raw: Annotated[np.ndarray, np.float32, MOST_CELLS, RAW_CHANNELS]
 
 
-@frame_kernel
-def _describe(
-    planes: np.ndarray,
-    table: np.ndarray,
-    palette: np.ndarray,
-    projection: np.ndarray,
-    mean: np.ndarray,
-    magnitudes: np.ndarray,
-    directions: np.ndarray,
-    histograms: np.ndarray,
-    norms: np.ndarray,
-    colours: np.ndarray,
-    raw: np.ndarray,
-    raw_rows: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    rows, columns = out.shape[1], out.shape[2]
-    width = CELL * (columns + 1)
-    for window in range(len(out)):
-        _gradients(planes[window], width, magnitudes, directions)
-        _pool(magnitudes, directions, table, histograms)
-        _block_norms(histograms, norms)
-        for row in range(rows):
-            _normalise(histograms, norms, row, raw)
-            _colours(planes[window], row, palette, colours, raw)
-            _project(raw_rows, projection, mean, out[window, row])
+def set_projection(channels: Channels, projection: np.ndarray) -> None:
+    channels.projection, channels.orientations, channels.palette = projection, _ORIENTATION_TABLE, _PALETTE
+
+
+@routine
+def describe(planes: Floats3, channels: Channels, mean: Floats2, out: Floats3, work: Describing) -> None:
+    """Fill out (rows, columns, CHANNELS) with a window's raw cells @ projection − mean (1, CHANNELS)."""
+    rows, columns, width = out.shape[0], out.shape[1], planes.shape[2]
+    flat, magnitudes = shaped(planes, (3, planes.shape[1] * width)), shaped(work.magnitudes, (planes.shape[1] * width,))
+    histograms = shaped(work.histograms, (rows + 2, columns + 2, ORIENTATIONS))
+    raw, sums = shaped(work.raw, (columns, RAW_CHANNELS // LANES, LANES)), shaped(work.colours, (3, width))
+    _gradients(flat, width, magnitudes, work.directions)
+    _pool(magnitudes, work.directions, channels.orientations, histograms)
+    _block_norms(histograms, work.norms)
+    for row in range(rows):
+        _normalise(histograms, work.norms, row, raw)
+        _colours(flat, row, channels.palette, sums, raw)
+        _project(shaped(raw, (columns, RAW_CHANNELS)), channels.projection, mean, out[row])
 
 
 @subroutine
@@ -140,6 +113,8 @@ def _gradients(planes: np.ndarray, width: int, magnitudes: np.ndarray, direction
         directions[i + middle] = np.uint8(np.int32(turn * np.float32(_DIRECTIONS / 4)))
     for start in range(0, len(magnitudes), width):  # the flat loop wrapped round these
         magnitudes[start] = magnitudes[start + width - 1] = 0
+    for column in range(width):
+        magnitudes[column] = magnitudes[len(magnitudes) - width + column] = 0
 
 
 @subroutine

@@ -1,61 +1,50 @@
 """How much each colour belongs to the target rather than its surroundings. It survives blur and change of shape."""
 
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import brief_kernel, subroutine
-from sketchtrack.features.cells import CELL
-from sketchtrack.lanes import greater, lesser
+from sketchtrack.compiled import subroutine
+from sketchtrack.features.window import PixelView, Sampling, resample
+from sketchtrack.kernels.lanes import greater, lesser
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Record, shaped
+from sketchtrack.pose import Pose
 
 LEVELS = 16  # bins for each of blue, green and red
 BINS = LEVELS**3
+_SIDE = 32  # samples across a view
 _TARGET_PRIOR, _PRIOR = 2e-5, 1e-4  # a colour never seen is probably not the target's
 _TINY = 1e-12  # keeps unused bins from decaying into slow denormal numbers
+_DEVIATIONS, _LEAST_RANGE = 100.0, 64.0  # either side of the mean level, and levels in all, that the bins span
 
 
-class Quantiser(NamedTuple):
+class Quantiser(Record):
     """A level's bin is (level − black) × gain."""
 
     black: float
     gain: float
 
-    @classmethod
-    def of(cls, planes: np.ndarray, deviations: float, least_range: float) -> "Quantiser":
-        """Spread the bins over the levels in these planes, so that dim or flat footage is told apart as finely."""
-        half = min(max(deviations * float(planes.std()), least_range / 2), 128.0)
-        return cls(min(max(float(planes.mean()) - half, 0.0), 256 - 2 * half), LEVELS / (2 * half))
+
+class Colours(Record):
+    usual: float  # the `contrast` of the views that it has learned
+    histograms: Annotated[np.ndarray, np.float32, 2, BINS]  # of the target, and of its surroundings
+    likelihood: Annotated[np.ndarray, np.float32, BINS]
 
 
-class ColourModel:
-    """For a target of columns x rows cells. Shifts are (x, y), in cells from the middle of a window's `colour_bins`."""
+class ColourView(Record):
+    """A box and a band round it. The weights sum to 1 in the box, and to −1 in the band."""
 
-    def __init__(self, columns: float, rows: float) -> None:
-        self._size = columns, rows
-        self.histograms = np.zeros((2, BINS), np.float32)  # of the target, and of its surroundings
-        self.likelihood = np.full(BINS, 0.5, np.float32)
+    deviation: float  # of the box's grey levels from the band's mean
+    planes: Annotated[np.ndarray, np.float32, 3, _SIDE, _SIDE]
+    bins: Annotated[np.ndarray, np.uint16, _SIDE**2]
+    weights: Annotated[np.ndarray, np.float32, _SIDE**2]
 
-    def learn(self, bins: np.ndarray, shift: tuple[float, float], rate: float) -> None:
-        _learn(bins, shift, self._size, rate, self.histograms, self.likelihood)
 
-    def restore(self, histograms: np.ndarray) -> None:
-        self.histograms[:] = histograms
-        _refresh(self.histograms, self.likelihood)
-
-    def contrast(self, bins: np.ndarray, shift: tuple[float, float]) -> float:
-        """The mean likelihood in a box, less that in a band round it."""
-        return _visit(bins, shift, self._size, self.likelihood, self.histograms, 0.0, 0.0)[0]
-
-    @property
-    def usual_contrast(self) -> float:
-        """The `contrast` of the views that it has learned."""
-        inside, outside = self.histograms @ self.likelihood / (self.histograms.sum(1) + _TINY)
-        return float(inside - outside)
-
-    def likelihoods(self, planes: np.ndarray, quantiser: Quantiser) -> np.ndarray:
-        """The likelihood of each pixel of B, G and R planes."""
-        blue, green, red = ((planes - quantiser.black) * quantiser.gain).clip(0, LEVELS - 1).astype(np.int16)
-        return self.likelihood.take((blue * LEVELS + green) * LEVELS + red)
+def fit_quantiser(quantiser: Quantiser, planes: np.ndarray) -> None:
+    """Spread the bins over the levels in these planes, so that dim or flat footage is told apart as finely."""
+    half = min(max(_DEVIATIONS * float(planes.std()), _LEAST_RANGE / 2), 128.0)
+    quantiser.black, quantiser.gain = min(max(float(planes.mean()) - half, 0.0), 256 - 2 * half), LEVELS / (2 * half)
 
 
 @subroutine
@@ -65,69 +54,64 @@ def colour_bin(blue: float, green: float, red: float, black: np.float32, gain: n
     return (first * LEVELS + second) * LEVELS + np.int32(lesser(greater((red - black) * gain, 0), LEVELS - 1))
 
 
-@brief_kernel
-def colour_bins(planes: np.ndarray, black: float, gain: float, out: np.ndarray) -> None:
-    """Fill out (2 rows, 2 columns) with the histogram bin of four pixels in each cell of a window."""
-    for row in range(out.shape[0]):
-        y = np.uint64(CELL // 2 + 2 * row + (row & 1))
-        for column in range(out.shape[1]):
-            x = np.uint64(CELL // 2 + 2 * column + 1)
-            out[row, column] = colour_bin(
-                planes[0, y, x], planes[1, y, x], planes[2, y, x], np.float32(black), np.float32(gain)
-            )
+@routine
+def view_colours(picture: PixelView, pose: Pose, quantiser: Quantiser, view: ColourView, work: Sampling) -> None:
+    band = (pose.w + pose.h) / 2
+    resample(picture, Pose(pose.x, pose.y, pose.w + band, pose.h + band, pose.angle), view.planes, work)
+    planes, bins, weights = shaped(view.planes, (3, _SIDE**2)), view.bins, view.weights
+    black, gain, one = np.float32(quantiser.black), np.float32(quantiser.gain), np.float32(1)
+    most = _SIDE // 2  # so that a box has samples, however thin
+    per_x, per_y = (
+        np.float32(lesser(1 + band / pose.w, most) / most),
+        np.float32(lesser(1 + band / pose.h, most) / most),
+    )
+    middle, inside, outside, around = np.float32((_SIDE - 1) / 2), np.float32(0), np.float32(0), np.float32(0)
+    for i in range(_SIDE**2):
+        bins[i] = colour_bin(planes[0, i], planes[1, i], planes[2, i], black, gain)
+        u, v = (
+            (np.float32(np.int32(i & _SIDE - 1)) - middle) * per_x,
+            (np.float32(np.int32(i // _SIDE)) - middle) * per_y,
+        )
+        own, beyond = greater(one - u * u - v * v, 0), np.float32(greater(abs(u), abs(v)) > one)  # corners are neither
+        weights[i], inside, outside, around = (
+            own - beyond,
+            inside + own,
+            outside + beyond,
+            around + beyond * planes[1, i],
+        )
+    around, deviation = around / outside, np.float32(0)
+    for i in range(_SIDE**2):
+        weights[i] /= inside if weights[i] > 0 else outside
+        deviation += greater(weights[i], 0) * abs(planes[1, i] - around)
+    view.deviation = float(deviation)
 
 
-@brief_kernel
-def _visit(
-    bins: np.ndarray,
-    shift: tuple[float, float],
-    size: tuple[float, float],
-    likelihood: np.ndarray,
-    histograms: np.ndarray,
-    box_vote: float,
-    band_vote: float,
-) -> tuple[float, float, float]:
-    """Go over a box and a band round it, adding any votes to their histograms. A cell is two bins wide.
-
-    Gives the contrast of likelihood between box and band, and the total weight of each.
-    """
-    x, y = (bins.shape[1] - 1) / 2 + 2 * shift[0], (bins.shape[0] - 1) / 2 + 2 * shift[1]
-    columns, rows = size
-    band = (columns + rows) / 2
-    inside = outside = 1e-6
-    own = around = 0.0
-    for row in range(greater(0, int(y - rows - band)), lesser(bins.shape[0], int(y + rows + band) + 1)):
-        for column in range(greater(0, int(x - columns - band)), lesser(bins.shape[1], int(x + columns + band) + 1)):
-            u, v, colour = abs(column - x) / columns, abs(row - y) / rows, bins[np.uint64(row), np.uint64(column)]
-            if greater(u, v) > 1:
-                outside, around = outside + 1, around + likelihood[colour]
-                if band_vote:
-                    histograms[1, colour] += band_vote
-            else:
-                weight = greater(0.0, 1 - u * u - v * v)  # a box's corners are mostly background
-                inside, own = inside + weight, own + weight * likelihood[colour]
-                if box_vote:
-                    histograms[0, colour] += weight * box_vote
-    return own / inside - around / outside, inside, outside
+@routine
+def contrast(colours: Colours, view: ColourView) -> float:
+    """The mean likelihood in the box, less that in the band."""
+    summed = np.float32(0)
+    for i in range(_SIDE**2):
+        summed += view.weights[i] * colours.likelihood[view.bins[i]]
+    return float(summed)
 
 
-def _learn(
-    bins: np.ndarray,
-    shift: tuple[float, float],
-    size: tuple[float, float],
-    rate: float,
-    histograms: np.ndarray,
-    likelihood: np.ndarray,
-) -> None:
-    _, inside, outside = _visit(bins, shift, size, likelihood, histograms, 0.0, 0.0)
-    histograms *= np.float32(1 - rate)
-    _visit(bins, shift, size, likelihood, histograms, rate / inside, rate / outside)
-    _refresh(histograms, likelihood)
+@routine
+def learn_colours(colours: Colours, view: ColourView, rate: float) -> None:
+    histograms, share = colours.histograms, np.float32(rate)
+    for side in range(2):
+        for i in range(BINS):
+            histograms[side, i] *= np.float32(1) - share
+    for i in range(_SIDE**2):
+        histograms[np.uint64(view.weights[i] < 0), view.bins[i]] += abs(view.weights[i]) * share
+    refresh_colours(colours)
 
 
-@brief_kernel
-def _refresh(histograms: np.ndarray, likelihood: np.ndarray) -> None:
+@routine
+def refresh_colours(colours: Colours) -> None:
+    histograms, likelihood, usual = colours.histograms, colours.likelihood, np.float32(0)
     for i in range(BINS):
         target, around = greater(histograms[0, i], _TINY), greater(histograms[1, i], _TINY)
         histograms[0, i], histograms[1, i] = target, around
         likelihood[i] = (target + np.float32(_TARGET_PRIOR)) / (target + around + np.float32(_PRIOR))
+        usual += (target - around) * likelihood[i]
+    colours.usual = float(usual)

@@ -1,25 +1,53 @@
 """Colours from head to foot. Unlike a template, they outlast a change of posture and a detector's rough box."""
 
+import math
+from typing import Annotated
+
 import numpy as np
 
-from sketchtrack.box import Box
-from sketchtrack.features.window import sample_window
-from sketchtrack.frames import Pixels
+from sketchtrack.compiled import subroutine
+from sketchtrack.features.window import PixelView, Sampling, resample
+from sketchtrack.kernels.lanes import greater, lesser
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Record, shaped
+from sketchtrack.pose import Pose
 
 _BANDS, _LEVELS = 4, 8
-_ROWS, _COLUMNS = 48, 16
+_ROWS, _COLUMNS = 32, 16
+BAND_BINS = _BANDS * _LEVELS**3
 _INNER = 0.7  # of the box's width; the rest is mostly background
-_COLUMN_WEIGHTS = np.tile(np.hanning(_COLUMNS + 2)[1:-1], _ROWS)
-_BAND_STARTS = (np.arange(_ROWS) * _BANDS // _ROWS * _LEVELS**3).repeat(_COLUMNS)
-# From B, G and R to brightness and two differences of colour, which are stretched, as most things are dull.
-_TO_BINS = np.array([[0.114, 0.587, 0.299], [2.0, -1.325, -0.675], [-0.325, -1.675, 2.0]]) * _LEVELS / 256
-_GREY_BINS = np.array([[0.0], [_LEVELS / 2 + 0.5], [_LEVELS / 2 + 0.5]])
+_WEIGHTS = np.hanning(_COLUMNS + 2)[1:-1].astype(np.float32) / np.float32(_ROWS * (_COLUMNS + 1) / 2)
 
 
-def colour_bands(pixels: Pixels, box: Box) -> np.ndarray:
-    """The square roots of a colour histogram for each horizontal band of a box, as one vector of unit length."""
-    window = np.empty((3, _ROWS, _COLUMNS), np.float32)
-    sample_window(pixels, *box.centre, _INNER * box.w, box.h, window)
-    levels = (_TO_BINS @ window.reshape(3, -1) + _GREY_BINS).clip(0, _LEVELS - 1).astype(int)
-    bins = _BAND_STARTS + np.ravel_multi_index(tuple(levels), (_LEVELS,) * 3)
-    return np.sqrt(np.bincount(bins, _COLUMN_WEIGHTS, _BANDS * _LEVELS**3) / _COLUMN_WEIGHTS.sum())
+class Bands(Record):
+    roots: Annotated[np.ndarray, np.float32, BAND_BINS]
+    planes: Annotated[np.ndarray, np.float32, 3, _ROWS, _COLUMNS]
+    bins: Annotated[np.ndarray, np.uint16, _ROWS * _COLUMNS]
+
+
+@routine
+def colour_bands(picture: PixelView, pose: Pose, out: Bands, work: Sampling) -> None:
+    """The square roots of a colour histogram for each horizontal band of a box, as one vector of unit length.
+
+    Its axes are brightness and two differences of colour, which are stretched, as most things are dull.
+    """
+    resample(picture, Pose(pose.x, pose.y, _INNER * pose.w, pose.h, pose.angle), out.planes, work)
+    planes, roots, bins = shaped(out.planes, (3, _ROWS * _COLUMNS)), out.roots, out.bins
+    neutral = np.float32(128 + 128 / _LEVELS)  # the middle of a bin
+    for i in range(len(bins)):
+        blue, red = planes[0, i], planes[2, i]
+        luma = np.float32(0.114) * blue + np.float32(0.587) * planes[1, i] + np.float32(0.299) * red
+        bluer, redder = (blue - luma) * np.float32(2 / 0.886), (red - luma) * np.float32(2 / 0.701)
+        band = i * _BANDS // len(bins) * _LEVELS + _level(luma)
+        bins[i] = (band * _LEVELS + _level(neutral + bluer)) * _LEVELS + _level(neutral + redder)
+    for i in range(BAND_BINS):
+        roots[i] = 0
+    for i in range(len(bins)):
+        roots[bins[i]] += _WEIGHTS[i & _COLUMNS - 1]
+    for i in range(BAND_BINS):
+        roots[i] = math.sqrt(roots[i])
+
+
+@subroutine
+def _level(value: np.float32) -> np.int32:
+    return np.int32(lesser(greater(value * np.float32(_LEVELS / 256), 0), _LEVELS - 1))

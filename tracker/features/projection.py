@@ -12,19 +12,24 @@ from sketchtrack.features.cells import (
     RAW_CHANNELS,
     SIGNED,
     UNSIGNED,
-    describe_cells,
+    Channels,
+    Describing,
+    describe,
+    set_projection,
 )
-from sketchtrack.lanes import lane_array
+from sketchtrack.kernels.lanes import lane_array
+from sketchtrack.kernels.scratch import scratch
 
 _HARMONICS = (0, 1, 2, 3, 4, 6)
 _BRIGHTNESS_WEIGHT, _OPPONENT_WEIGHT, _PALETTE_WEIGHT = 0.65, 1.3, 0.65
 
 
 def raw_cells(planes: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """The features (windows, rows, columns, RAW_CHANNELS) of windows before any projection."""
-    parts = lane_array(RAW_CHANNELS // CHANNELS, len(planes), rows, columns)
-    for part, axes in zip(parts, np.split(np.eye(RAW_CHANNELS, dtype=np.float32), len(parts), 1), strict=True):
-        describe_cells(planes, np.ascontiguousarray(axes), lane_array(1), part)
+    """The features (rows, columns, RAW_CHANNELS) of a window before any projection."""
+    parts, channels = lane_array(RAW_CHANNELS // CHANNELS, rows, columns), Channels.one()
+    for part, axes in zip(parts, np.split(np.eye(RAW_CHANNELS), len(parts), 1), strict=True):
+        set_projection(channels, axes)
+        describe(planes, channels, lane_array(1), part, scratch(Describing))
     return np.concatenate(parts, -1)
 
 

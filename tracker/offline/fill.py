@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sketchtrack.engine.engine import Engine
 from sketchtrack.frames import FrameFormat
 from sketchtrack.limits import MAX_THREADS, usable_cores
 from sketchtrack.offline.fusion import estimates_of, fuse
-from sketchtrack.offline.passes import EnginePass, Known, PlainPass, View, frames_of, run_pass, view_of
+from sketchtrack.offline.passes import EnginePass, Known, PassTracker, PlainPass, View, frames_of, run_pass, view_of
 from sketchtrack.offline.reading import FrameReader, Frames
 from sketchtrack.offline.spans import Keyframes, Span, overlapping_groups
 from sketchtrack.options import check_integer
@@ -24,6 +24,34 @@ Progress = Callable[[int, int], None]
 _STUDIED = 8  # keyframes, nearest first; the sketches would have forgotten any more
 _VIEWS_KEPT = 256
 _PROGRESS_SECONDS = 0.05
+
+
+def pass_maker(
+    reader: FrameReader, keyframes: Keyframes, tracker: str, seed: int, options: dict[str, Any]
+) -> Callable[[bool], PassTracker]:
+    """What makes the tracker of a pass, given whether that runs backwards.
+
+    The engine's learns each target from its nearest keyframes. Going forwards it knows only those that it has passed,
+    so a keyframe that is added never changes the forward pass before it.
+    """
+    model = create_multi(tracker, seed, **options)
+    if not isinstance(model, Engine):
+        return lambda _: PlainPass(create_multi(tracker, seed, **options))
+    frame_format = FrameFormat.of(reader.at(min(min(boxes) for boxes in keyframes.values() if boxes)))
+
+    @lru_cache(_VIEWS_KEPT)
+    def view(target: int, number: int) -> View:
+        box = keyframes[target][number]
+        assert box is not None
+        return view_of(frame_format.read(reader.at(number)), box)
+
+    def views(backwards: bool, span: Span) -> list[View]:
+        numbers = [number for number, box in keyframes.get(span.target, {}).items() if box is not None]
+        numbers = [number for number in numbers if backwards or number <= span.start]
+        numbers.sort(key=lambda number: (abs(2 * number - span.start - span.stop), number))
+        return [view(span.target, number) for number in reversed(numbers[:_STUDIED])]
+
+    return lambda backwards: EnginePass(model.settings, seed, frame_format, partial(views, backwards))
 
 
 def fill_spans(
@@ -44,23 +72,13 @@ def fill_spans(
     `progress(done, total)` is called on the caller's thread, and may raise to stop the work.
     The other arguments are those of `annotate`.
     """
-    model, threads = create_multi(tracker, seed, **options), usable_cores() if threads is None else threads
+    create_multi(tracker, seed, **options)  # which checks them
+    threads = usable_cores() if threads is None else threads
     check_integer("threads", threads, 1, MAX_THREADS)
     if not spans:
         return
     reader, stopped = FrameReader(frames), threading.Event()
-    frame_format = FrameFormat.of(reader.at(min(min(boxes) for boxes in keyframes.values() if boxes)))
-
-    @lru_cache(_VIEWS_KEPT)
-    def view(target: int, number: int) -> View:
-        box = keyframes[target][number]
-        assert box is not None
-        return view_of(frame_format.read(reader.at(number)), box)
-
-    def views(span: Span) -> list[View]:
-        numbers = [number for number, box in keyframes.get(span.target, {}).items() if box is not None]
-        numbers.sort(key=lambda number: (abs(2 * number - span.start - span.stop), number))
-        return [view(span.target, number) for number in reversed(numbers[:_STUDIED])]
+    new_pass = pass_maker(reader, keyframes, tracker, seed, options)
 
     def run(index: int) -> dict[Span, np.ndarray]:
         def advance() -> None:
@@ -68,11 +86,7 @@ def fill_spans(
             if stopped.is_set():
                 raise CancelledError
 
-        if not jobs[index][0]:
-            return {}
-        if isinstance(model, Engine):
-            return run_pass(EnginePass(model.settings, seed, frame_format, views), reader, *jobs[index], known, advance)
-        return run_pass(PlainPass(create_multi(tracker, seed, **options)), reader, *jobs[index], known, advance)
+        return run_pass(new_pass(jobs[index][1]), reader, *jobs[index], known, advance) if jobs[index][0] else {}
 
     jobs: list[tuple[list[Span], bool]] = []
     for group in overlapping_groups(spans):

@@ -7,7 +7,8 @@ import numpy as np
 
 from sketchtrack.box import Box, overlap
 from sketchtrack.offline.passes import ANGLE, CONFIDENCE, LOST
-from sketchtrack.protocols import Estimate
+from sketchtrack.offline.slips import LEAP, leap_sizes
+from sketchtrack.protocols import DOUBT, Estimate
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,13 @@ class FusionSettings:
     blended: float = 0.25  # the overlap past which the passes are averaged, and under which one is chosen
     sharpness: tuple[float, float] = (0.7, 100.0)  # of the weights in each case
     least_merit: float = 0.0  # where neither pass has it, the nearest good frames are joined by a line
-    agreed: float = 0.4  # unless they overlap so much
+    agreed: float = 0.4  # unless they overlap so much, or the one that is chosen is not in doubt
+    # A forward pass that overlaps its far keyframe by less than the first was corrected there. It stands until it
+    # slipped, unless the backward pass proves itself by the second.
+    corrected: tuple[float, float] = (0.5, 0.7)
+    met: float = 0.5  # an overlap of the passes, up to which the forward one had not slipped
+    slip: tuple[float, float] = (0.01, 0.3)  # if they never meet: its chance on any frame, and on a leap
+    noticed: float = 12.0  # frames, within which people correct a slip
     # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
     confidence: tuple[float, ...] = (2.1, 0.75, -1.1, -2.6, 1.3)
     most_in_conflict: float = 0.4  # where the passes part, and neither reaches its far keyframe
@@ -46,11 +53,15 @@ def fuse(forward: np.ndarray, backward: np.ndarray, settings: FusionSettings | N
     share = _logistic(sharpness * _smoothed(ahead.merit - behind.merit, 3))
     share[0], share[-1] = 1, 0
     states = behind.states + share[:, None] * (ahead.states - behind.states)
+    kept = _before_slip(forward, backward, ahead.arrival, behind.arrival, settings)
+    share[:kept], states[:kept] = 1, _states(forward[:kept])
 
     merit, times = np.maximum(ahead.merit, behind.merit), np.linspace(0, 1, len(states))
     good = (merit > settings.least_merit) | (agreement > settings.agreed) | (times == 0) | (times == 1)
+    good |= np.where(share > 0.5, forward[:, CONFIDENCE], backward[:, CONFIDENCE]) >= DOUBT
+    good[:kept] = True
     states = np.transpose([np.interp(times, times[good], column[good]) for column in states.T])
-    states[:, 2:] = np.transpose([_smoothed(column, 1) for column in states[:, 2:].T])
+    states[kept:, 2:] = np.transpose([_smoothed(column, 1) for column in states[:, 2:].T])[kept:]
 
     resized = np.abs(states[:, 2:] - states[0, 2:] - times[:, None] * (states[-1, 2:] - states[0, 2:])).sum(1)
     cues = np.c_[agreement, merit, 4 * times * (1 - times), resized, np.ones(len(times))]
@@ -59,7 +70,10 @@ def fuse(forward: np.ndarray, backward: np.ndarray, settings: FusionSettings | N
     if max(ahead.arrival, behind.arrival) < settings.arrival[1]:
         apart = agreement < settings.blended
         rows[apart, CONFIDENCE] = np.minimum(rows[apart, CONFIDENCE], settings.most_in_conflict)
-    rows[:, LOST] = (rows[:, CONFIDENCE] < settings.lost_below) | (~good & (forward[:, LOST] * backward[:, LOST] > 0))
+    # Two passes that both lost the target can agree by coasting alike.
+    both_lost = (forward[:, LOST] * backward[:, LOST] > 0) & (times > 0) & (times < 1)
+    rows[both_lost, CONFIDENCE] = np.minimum(rows[both_lost, CONFIDENCE], settings.most_in_conflict)
+    rows[:, LOST] = (rows[:, CONFIDENCE] < settings.lost_below) | (both_lost & ~good)
     # The backward pass counts its turn from the far keyframe.
     rows[:, ANGLE] = share * forward[:, ANGLE] + (1 - share) * (backward[:, ANGLE] - backward[0, ANGLE])
     return rows
@@ -72,6 +86,21 @@ def estimates_of(rows: np.ndarray, start: int, stop: int) -> dict[int, Estimate]
         number: Estimate(Box(*row[:4]), row[CONFIDENCE], bool(row[LOST]), (velocity[0], velocity[1]), row[ANGLE])
         for number, row, velocity in zip(range(start + 1, stop), rows[1:].tolist(), velocities[1:], strict=False)
     }
+
+
+def _before_slip(
+    forward: np.ndarray, backward: np.ndarray, arrival: float, back_arrival: float, settings: FusionSettings
+) -> int:
+    """How many rows of a forward pass that has been corrected are more likely right than not."""
+    if arrival >= settings.corrected[0] or back_arrival >= settings.corrected[1]:
+        return 0
+    if len(met := np.flatnonzero(overlap(forward[1:-1, :4], backward[1:-1, :4]) > settings.met)):
+        return int(met[-1]) + 1
+    falls, leaps = np.maximum(-np.diff(forward[:, CONFIDENCE], prepend=1), 0), leap_sizes(forward[:, :4]) > LEAP
+    chances = (settings.slip[0] + settings.slip[1] * leaps + falls) * np.exp(
+        np.arange(-len(forward), 0) / settings.noticed
+    )
+    return max(int(np.searchsorted(np.cumsum(chances), chances.sum() / 2)) - 1, 0)
 
 
 def _corrected(rows: np.ndarray, keyframe: np.ndarray, settings: FusionSettings) -> _Pass:

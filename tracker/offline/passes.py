@@ -5,20 +5,23 @@ from typing import Protocol
 
 import numpy as np
 
+from sketchtrack.appearance.model import learn_identity
 from sketchtrack.box import Box
-from sketchtrack.engine.locator import FrameContext
+from sketchtrack.clock import Clock
+from sketchtrack.correlation.region import cut_region
+from sketchtrack.engine.engine import estimate_of
 from sketchtrack.engine.settings import Settings
-from sketchtrack.engine.step import step
-from sketchtrack.engine.target import Target
-from sketchtrack.features.window import sample_window
+from sketchtrack.engine.step import Stepper
+from sketchtrack.engine.target import Workspace
+from sketchtrack.engine.track import TargetModel
+from sketchtrack.features.window import picture_of, sample_window
 from sketchtrack.frames import FrameFormat, Pixels
-from sketchtrack.motion import Clock
+from sketchtrack.kernels.scratch import scratch
 from sketchtrack.offline.reading import FrameReader
 from sketchtrack.offline.spans import Span
-from sketchtrack.pose import Pose
+from sketchtrack.pose import Pose, pose_of, size_of
 from sketchtrack.protocols import Estimate, MultiTracker
-from sketchtrack.scene.occlusion import Presence
-from sketchtrack.scene.scene import Scene
+from sketchtrack.scoring.network import shipped_table
 
 Known = Callable[[int], Mapping[int, Box]]
 View = tuple[Pixels, Pose]
@@ -28,11 +31,11 @@ _VIEW_SIDE, _VIEW_SIZES = 192, 5.0  # pixels, and target sizes
 
 def view_of(pixels: Pixels, box: Box) -> View:
     """A small picture of a keyframe's box and its surroundings, and the box's pose in it."""
-    pose, planes = Pose.of(box), np.empty((3, _VIEW_SIDE, _VIEW_SIDE), np.float32)
-    side = max(_VIEW_SIZES * pose.size, 2 * max(box.w, box.h))
+    pose, planes = pose_of(box), np.empty((3, _VIEW_SIDE, _VIEW_SIDE), np.float32)
+    side = max(_VIEW_SIZES * size_of(pose), 2 * max(box.w, box.h))
     sample_window(pixels, pose.x, pose.y, side, side, planes)
     image, zoom = np.ascontiguousarray(planes.transpose(1, 2, 0).round(), np.uint8), _VIEW_SIDE / side
-    return FrameFormat.of(image).read(image), Pose(_VIEW_SIDE / 2, _VIEW_SIDE / 2, box.w * zoom, box.h * zoom)
+    return FrameFormat.of(image).read(image), Pose(_VIEW_SIDE / 2, _VIEW_SIDE / 2, box.w * zoom, box.h * zoom, 0.0)
 
 
 class PassTracker(Protocol):
@@ -50,28 +53,30 @@ class EnginePass:
         self, settings: Settings, seed: int, frame_format: FrameFormat, views: Callable[[Span], list[View]]
     ) -> None:
         self._settings, self._seed, self._format, self._views = settings, seed, frame_format, views
-        self._targets: dict[int, Target] = {}
-        self._scene: Scene | None = None
+        self._tracks: dict[int, TargetModel] = {}
+        self._stepper: Stepper | None = None
         self._clock = Clock().started()
 
     def start(self, span: Span, frame: np.ndarray, box: Box) -> None:
-        pixels = self._format.read(frame)
-        self._scene = self._scene or Scene(pixels, self._settings.scene)
-        others = [target.estimate.box for target in self._targets.values()]
-        target = Target(self._scene.levelled(pixels), Pose.of(box), others, self._settings, self._seed)
-        for view in self._views(span):
-            target.appearance.study(*view)
-        self._targets[span.target] = target
+        pixels, work = self._format.read(frame), scratch(Workspace)
+        self._stepper = self._stepper or Stepper(pixels, self._settings, shipped_table())
+        track = self._stepper.new_track(pixels, box, list(self._tracks.values()), self._seed)
+        own = track.target.appearance
+        for view, pose in self._views(span):
+            cut_region(picture_of(view), own.extractor, pose, True, work.region, work.looking.extracting)
+            for _ in range(2):
+                learn_identity(own, work.region, 0.0, 0.0, work.looking)
+            track.take_queue()
+        self._tracks[span.target] = track
 
     def step(self, frame: np.ndarray, settled: list[Box]) -> dict[int, Estimate]:
-        assert self._scene is not None
+        assert self._stepper is not None
         self._clock = self._clock.at(None)
-        context = FrameContext(self._scene.advance(self._format.read(frame)), self._scene, self._clock)
-        presences = [Presence(box, 1.0, box.y + box.h) for box in settled]
-        return step(self._targets, context, {}, self._settings.occlusion, presences)
+        results = self._stepper.step(list(self._tracks.values()), self._format.read(frame), self._clock, None, settled)
+        return dict(zip(self._tracks, map(estimate_of, results.tolist()), strict=True))
 
     def end(self, target: int) -> None:
-        del self._targets[target]
+        del self._tracks[target]
 
 
 class PlainPass:

@@ -5,13 +5,15 @@ minimum barrier distance, along straight lines), and its place. Arrays are flat,
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from sketchtrack.compiled import frame_kernel, subroutine
-from sketchtrack.features.colour import BINS, colour_bin
-from sketchtrack.features.scratch import per_thread
-from sketchtrack.lanes import LANES, greater, lane_array, lesser, load, splat, store
+from sketchtrack.compiled import subroutine
+from sketchtrack.features.colour import BINS, Quantiser, colour_bin
+from sketchtrack.kernels.lanes import LANES, greater, lesser, load, splat, store
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Doubles2, Floats1, Record, shaped
 
 SIDE = 64
 _AREA = SIDE * SIDE
@@ -19,80 +21,52 @@ _RING = 1.15  # pixels further out than this many half-sizes are the surrounding
 _RARE = 3e-4  # a colour's share below which it says little
 _NOISE = 3.0  # a barrier this low is noise, in levels summed over the channels
 _SEED = 0.5  # the target is whatever is connected to pixels this near the middle, as a squared radius
-_SATURATION = 2.0  # of a row's or column's log-odds
+_CUE_WEIGHT = 2.2  # of each cue in a pixel's log-odds, and the most that a row or column can say
+_PLACE = 0.2  # the most that its place can say for a pixel
+_SHARPNESS, _DEVIATION = 20.0, 0.2  # of an edge's likelihood, and of its prior as a share of the box's side
 # What `segment` reports, by index.
 LEFT, RIGHT, TOP, BOTTOM, BARRIER, COLOUR, CLUTTER, AREA = range(8)
 
 
+class Segmenting(Record):
+    planes: Annotated[np.ndarray, np.float32, 2, 3, SIDE, SIDE]  # the patch, and its transpose
+    barriers: Annotated[np.ndarray, np.float32, 2, _AREA]
+    bins: Annotated[np.ndarray, np.uint16, _AREA]
+    counts: Annotated[np.ndarray, np.float32, BINS]
+    maps: Annotated[np.ndarray, np.float32, 4, _AREA]
+    labels: Annotated[np.ndarray, np.uint8, _AREA]
+    stack: Annotated[np.ndarray, np.uint16, _AREA]
+    profiles: Annotated[np.ndarray, np.float32, 2, SIDE]
+    out: Annotated[np.ndarray, float, AREA + 1]
+
+
+@routine
 def segment(
-    planes: np.ndarray,
-    histogram: np.ndarray,
-    quantiser: tuple[float, float],
-    half_size: tuple[float, float],
-    others: np.ndarray,
-    weights: tuple[float, ...],
-) -> list[float]:
-    """Measure the object in a box in the middle of planes (3, SIDE, SIDE).
+    histogram: Floats1, quantiser: Quantiser, half_width: float, half_height: float, others: Doubles2, work: Segmenting
+) -> None:
+    """Measure the object in a box in the middle of `work.planes[0]`, into `work.out`.
 
     `histogram` is of the target's colours; `others` are other targets' boxes, as rows (left, right, top, bottom).
-    `weights` are those of colour, barrier and place, the bias, the edges' sharpness and their prior's deviation.
     """
-    stacked, barriers, bins, counts, logits, labels, stack, profiles, out = _working_memory()
-    stacked[0], stacked[1] = planes, planes.swapaxes(1, 2)
-    _segment(
-        stacked.reshape(2, 3, SIDE, -1, LANES), stacked[0].reshape(3, _AREA), histogram, quantiser, half_size,
-        others, weights, barriers, barriers.reshape(2, _AREA), bins, counts, logits, labels, stack, profiles, out,
-    )  # fmt: skip
-    return out.tolist()
-
-
-@per_thread
-def _working_memory() -> tuple[np.ndarray, ...]:
-    return (
-        lane_array(2, 3, SIDE, SIDE // LANES).reshape(2, 3, SIDE, SIDE),
-        lane_array(2, SIDE, SIDE // LANES),
-        np.zeros(_AREA, np.uint16),
-        np.zeros(BINS, np.float32),
-        np.zeros((4, _AREA), np.float32),
-        np.zeros(_AREA, np.uint8),
-        np.zeros(_AREA, np.uint16),
-        np.zeros((2, SIDE), np.float32),
-        np.zeros(AREA + 1),
-    )
-
-
-@frame_kernel
-def _segment(
-    stacked: np.ndarray,
-    planes: np.ndarray,
-    histogram: np.ndarray,
-    quantiser: tuple[float, float],
-    half_size: tuple[float, float],
-    others: np.ndarray,
-    weights: tuple[float, ...],
-    barriers: np.ndarray,
-    flat_barriers: np.ndarray,
-    bins: np.ndarray,
-    counts: np.ndarray,
-    maps: np.ndarray,
-    labels: np.ndarray,
-    stack: np.ndarray,
-    profiles: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    _sweep_barriers(stacked, barriers)
-    black, gain = np.float32(quantiser[0]), np.float32(quantiser[1])
+    planes, bins, maps, out = work.planes, work.bins, work.maps, work.out
+    for channel in range(3):
+        for y in range(SIDE):
+            for x in range(SIDE):
+                planes[1, channel, y, x] = planes[0, channel, x, y]
+    strips = SIDE // LANES
+    _sweep_barriers(shaped(planes, (2, 3, SIDE, strips, LANES)), shaped(work.barriers, (2, SIDE, strips, LANES)))
+    flat, black, gain = shaped(planes, (3, _AREA)), np.float32(quantiser.black), np.float32(quantiser.gain)
     for i in range(_AREA):
-        bins[i] = colour_bin(planes[0, i], planes[1, i], planes[2, i], black, gain)
-    _log_odds(flat_barriers, bins, histogram, half_size, weights, counts, maps, out)
+        bins[i] = colour_bin(flat[0, i], flat[1, i], flat[2, i], black, gain)
+    _log_odds(work.barriers, bins, histogram, (half_width, half_height), work.counts, maps, out)
     for other in range(len(others)):
         for y in range(greater(int(others[other, 2]), 0), lesser(int(others[other, 3]), SIDE)):
             for x in range(greater(int(others[other, 0]), 0), lesser(int(others[other, 1]), SIDE)):
                 if maps[2, y * SIDE + x] > 1:
                     maps[0, y * SIDE + x] = lesser(maps[0, y * SIDE + x], 0)
-    _connect(maps, labels, stack, profiles, out)
+    _connect(maps, work.labels, work.stack, work.profiles, out)
     for edge in range(4):
-        out[edge] = _edge(profiles, edge >> 1, 2 * (edge & 1) - 1, half_size[edge >> 1], weights[4], weights[5])
+        out[edge] = _edge(work.profiles, edge >> 1, 2 * (edge & 1) - 1, half_height if edge >> 1 else half_width)
 
 
 @subroutine
@@ -121,7 +95,6 @@ def _log_odds(
     bins: np.ndarray,
     histogram: np.ndarray,
     half_size: tuple[float, float],
-    weights: tuple[float, ...],
     counts: np.ndarray,
     maps: np.ndarray,
     out: np.ndarray,
@@ -155,14 +128,12 @@ def _log_odds(
     for i in range(_AREA):
         maps[0, i] = counts[bins[i]]
     own = around = np.float32(0)
-    by_colour, by_barrier = np.float32(weights[0]), np.float32(weights[1])
-    by_place, bias = np.float32(weights[2]), np.float32(weights[3])
     for i in range(_AREA):
         colour, squared = maps[0, i], barriers[0, i] * barriers[0, i]
         own, around = own + greater(one - maps[3, i], 0) * colour, around + np.float32(maps[2, i] > ring) * colour
-        place = lesser(greater(one - maps[2, i], -1), 0.3)
-        maps[0, i] = (
-            by_colour * colour + by_barrier * (squared - threshold) / (squared + threshold) + by_place * place + bias
+        place = lesser(greater(one - maps[2, i], -1) - np.float32(_PLACE / 2), _PLACE)
+        maps[0, i] = maps[1, i] = np.float32(_CUE_WEIGHT) * (
+            colour + (squared - threshold) / (squared + threshold) + place
         )
     out[COLOUR] = own / inside - around / outside
     for axis in range(2):
@@ -198,29 +169,29 @@ def _connect(maps: np.ndarray, labels: np.ndarray, stack: np.ndarray, profiles: 
                 count += 1
     out[AREA], out[CLUTTER] = count, (likely - count) / (likely + 1)
     for u in range(SIDE):
-        profiles[0, u] = -_SATURATION
+        profiles[0, u] = -_CUE_WEIGHT
     for v in range(SIDE):
         for u in range(SIDE):
             pixel = np.uint64(v * SIDE + u)
             maps[1, pixel] = maps[0, pixel] if labels[pixel] == 2 else lesser(maps[0, pixel], 0)
             profiles[0, u] = greater(profiles[0, u], maps[1, pixel])
     for v in range(SIDE):
-        profiles[1, v] = -_SATURATION
+        profiles[1, v] = -_CUE_WEIGHT
     for u in range(SIDE):
         for v in range(SIDE):
             profiles[1, v] = greater(profiles[1, v], maps[1, np.uint64(v * SIDE + u)])
 
 
 @subroutine
-def _edge(profiles: np.ndarray, axis: int, side: int, half: float, sharpness: float, deviation: float) -> float:
+def _edge(profiles: np.ndarray, axis: int, side: int, half: float) -> float:
     """The posterior mean of one edge: lines within it should be likely, and it should be near where it was."""
     summed = weights = moment = 0.0
     highest = -1e30
     for step in range(SIDE):
         line = step if side > 0 else SIDE - 1 - step
-        summed += lesser(profiles[axis, line], _SATURATION) * sharpness / (2 * half)
+        summed += lesser(profiles[axis, line], _CUE_WEIGHT) * _SHARPNESS / (2 * half)
         place = line + (side + 1) / 2
-        away = (place - SIDE / 2 - side * half) / (deviation * 2 * half)
+        away = (place - SIDE / 2 - side * half) / (_DEVIATION * 2 * half)
         level = summed - away * away / 2
         if level > highest:
             fade, highest = math.exp(highest - level), level

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.clock import Point
 from sketchtrack.compiled import kernel
 from sketchtrack.features.window import sample_window
 from sketchtrack.frames import Pixels
 from sketchtrack.limits import MAX_PARTICLES
 from sketchtrack.metric.flipflop import Bilinear, flip_flop
 from sketchtrack.metric.glocal import glocal
-from sketchtrack.motion import Motion, MotionSettings, Point
 from sketchtrack.options import check_choice, check_integer, check_number
+from sketchtrack.papers.velocity import Velocity
 from sketchtrack.particles.pairs import Recent
 from sketchtrack.particles.resampling import normalised, resample
 from sketchtrack.protocols import Estimate, Inspection
@@ -62,7 +63,7 @@ class _Filter:
         self.place(pixels, box)
 
     def place(self, pixels: Pixels, box: Box) -> None:
-        self.box, self.motion = box, Motion(box.centre, MotionSettings())  # only reported; the paper has no velocity
+        self.box, self.motion = box, Velocity(box.centre)  # only reported; the paper has no velocity
         self.centres = np.tile(box.centre, (self.count, 1))
         self.template = self.matrix_at(pixels, *box.centre)
         self.views.add(self.template)
@@ -109,7 +110,7 @@ class BiglTracker(TrackManager[_Filter]):
             if target in hints:
                 state.centres += hints[target] - state.centres.mean(0)
             found = self._follow(state, pixels)
-            state.motion.observe(found.box.centre, self._clock.interval, math.sqrt(found.box.w * found.box.h))
+            state.motion.observe(found.box.centre, self._clock.interval)
             estimates[target] = replace(found, velocity=state.motion.velocity)
         self._frames += 1
         if self._settings.metric != "euclidean" and self._frames % self._settings.period == 0:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sketchtrack.box import Box, BoxLike, checked_box
+from sketchtrack.clock import Clock, Point, checked_hint
 from sketchtrack.features.patches import PatchWindow, patch_image
 from sketchtrack.frames import FrameFormat, Pixels
 from sketchtrack.metric.online.centres import CENTRES
@@ -18,8 +19,8 @@ from sketchtrack.metric.online.learners import LEARNERS, Euclidean, create_learn
 from sketchtrack.metric.online.sketch import check_sketch_length
 from sketchtrack.metric.online.sketch_metric import SketchMetric
 from sketchtrack.metric.pairs import learn_from_pairs
-from sketchtrack.motion import Clock, Motion, MotionSettings, Point, checked_hint
 from sketchtrack.options import check_choice, check_integer, check_number
+from sketchtrack.papers.velocity import Velocity
 from sketchtrack.protocols import ENGINE_NAMES, Estimate, Inspection
 
 
@@ -102,7 +103,7 @@ class SmlTracker:
         # The centres and the metric drift with the box, so only views that a person gave can tell that it has drifted.
         confidence = min(max(float(patch @ self._first_view), float(patch @ self._given_view), 0.0), 1.0)
         box = Box.around(self._centre[0], self._centre[1], *self._size)
-        self._motion.observe(box.centre, self._clock.interval, box.w)  # only reported; the paper has no velocity
+        self._motion.observe(box.centre, self._clock.interval)  # only reported; the paper has no velocity
         return Estimate(box, confidence, confidence < _LOST_BELOW, self._motion.velocity)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -131,7 +132,7 @@ class SmlTracker:
 
     def _move_to(self, pixels: Pixels, box: Box) -> PatchWindow:
         self._centre = self._searched = np.array(box.centre)
-        self._size, self._motion = (box.w, box.h), Motion(box.centre, MotionSettings())
+        self._size, self._motion = (box.w, box.h), Velocity(box.centre)
         window = PatchWindow(pixels, self._centre, self._size, _REACH)
         self._given_view = window.describe(_NO_SHIFT[None], self.settings.cells)[0]
         return window

@@ -1,22 +1,19 @@
 """A particle filter over a target's centre, whose likelihood is BiGL's metric on the blocks that nobody covers."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from sketchtrack.correlation.region import SearchRegion, Shift
+from sketchtrack.clock import Point
+from sketchtrack.correlation.region import Extractor, Region
 from sketchtrack.features.cells import CHANNELS
-from sketchtrack.features.pooling import BLOCKS, GRID
+from sketchtrack.features.pooling import BLOCKS, GRID, pool_boxes
 from sketchtrack.metric.flipflop import flip_flop
-from sketchtrack.motion import Point
 from sketchtrack.particles.pairs import Recent, unlike_shifts
 from sketchtrack.particles.resampling import normalised, resample
-from sketchtrack.pose import Pose
-from sketchtrack.scene.occlusion import Neighbour
+from sketchtrack.pose import Pose, get_pose, shift_to, size_of
 
-Describe = Callable[[SearchRegion, np.ndarray], np.ndarray]
 _BLOCK_CENTRES = (np.arange(GRID) + 0.5) / GRID - 0.5
 
 
@@ -35,11 +32,9 @@ class ParticleSettings:
 
 
 class ParticleFilter:
-    """Particles move only while they are needed, but the pairs for the metric are gathered all along."""
-
-    def __init__(self, count: int, pairs: str | None, settings: ParticleSettings, seed: int) -> None:
+    def __init__(self, count: int, pairs: str | None, seed: int) -> None:
         """With no kind of `pairs`, the distance stays Euclidean."""
-        self._count, self._pairs, self._settings = count, pairs or "near", settings
+        self._count, self._pairs, self._settings = count, pairs or "near", (settings := ParticleSettings())
         self._learns, self._random = pairs is not None, np.random.default_rng(seed)
         self.centres = np.empty((0, 2))
         self.template = np.zeros((BLOCKS, CHANNELS), np.float32)
@@ -48,50 +43,50 @@ class ParticleFilter:
         self._u, self._v = np.eye(CHANNELS, dtype=np.float32), np.eye(BLOCKS, dtype=np.float32)
         self._unlike_distance, self._lessons, self._fitted_at = 1.0, 0, -settings.refit_every
 
-    def learn(
-        self, describe: Describe, region: SearchRegion, shift: Shift, others: list[Shift], given: bool = False
-    ) -> None:
-        """Gather pairs round the target's shift. `others` are the shifts of other targets."""
-        shifts = np.array([shift, *unlike_shifts(self._pairs, shift, region.size, others, self._random)])
-        own, *unlike = describe(region, shifts)
-        if given:
-            self.template[:] = own
+    def start(self, region: Region, extractor: Extractor) -> None:
+        """From a region that is centred on a given box."""
+        self.stop()
+        self.template[:] = _describe(region, extractor, np.zeros((1, 2)))[0]
+        self.learn(region, extractor, (region.pose.x, region.pose.y), [])
+
+    def learn(self, region: Region, extractor: Extractor, place: Point, others: list[Point]) -> None:
+        """Gather pairs round the target's place. `others` are the places of other targets."""
+        shift, *rest = map(tuple, _shifts(region, extractor, np.array([place, *others])).tolist())
+        unlike_places = unlike_shifts(self._pairs, shift, (extractor.columns, extractor.rows), rest, self._random)
+        own, *unlike = _describe(region, extractor, np.array([shift, *unlike_places]))
         self._similar.add(own - self.template)
         for matrix in unlike:
             self._dissimilar.add(matrix - self.template)
         self.template += np.float32(self._settings.template_rate) * (own - self.template)
         self._lessons += 1
 
-    def places(self, pose: Pose) -> np.ndarray:
-        """The particles' centres. While they are not needed they rest on the target's pose, from which they set out."""
-        return self.centres if len(self.centres) else np.tile((pose.x, pose.y), (self._count, 1))
-
     def stop(self) -> None:
         self.centres = self.centres[:0]
 
     def step(
         self,
-        describe: Describe,
-        region: SearchRegion,
+        region: Region,
+        extractor: Extractor,
         scores: np.ndarray,
         last: Point,
         error: float,
-        neighbours: list[Neighbour],
-    ) -> Shift:
+        covers: list[tuple[Pose, float]],
+    ) -> Point:
         """Move the particles from the `last` place to the region's, weigh and resample them, and give their mode.
 
         `scores` are the region's dense scores, as shares of the usual one; `error` is that of predictions, in sizes.
+        `covers` are the boxes of targets in front, each with its sureness.
         """
-        settings, pose = self._settings, region.pose
+        settings, pose = self._settings, get_pose(region.pose)
         if not len(self.centres):
             self.centres = np.full((self._count, 2), last, float)
-        deviation = pose.size * math.hypot(settings.noise, settings.error_noise * error)
+        deviation = size_of(pose) * math.hypot(settings.noise, settings.error_noise * error)
         self.centres += np.subtract((pose.x, pose.y), last) + self._random.normal(0, deviation, self.centres.shape)
-        shifts = np.stack(region.shift_to(*self.centres.T), 1)
+        shifts = _shifts(region, extractor, self.centres)
 
-        visible = self._visible(pose.w, pose.h, neighbours)
+        visible = self._visible(pose.w, pose.h, covers)
         seen = visible.mean(1)
-        distances = self._distances((describe(region, shifts) - self.template) * visible[..., None])
+        distances = self._distances((_describe(region, extractor, shifts) - self.template) * visible[..., None])
         rows, columns = scores.shape
         at = np.rint(shifts + np.array((columns - 1, rows - 1)) / 2).astype(int).clip(0, (columns - 1, rows - 1))
         # A covered particle scores 0, so that where nothing fits, the target keeps its course.
@@ -100,20 +95,20 @@ class ParticleFilter:
         weights = normalised(np.logaddexp(log_weights, -settings.floor))
         mode = weights @ shifts
         for spread in (0.4, 0.25):  # the mean of all may lie between two objects
-            near = weights / (1 + (((shifts - mode) / region.size) ** 2).sum(1) / spread**2) ** 3
+            near = (
+                weights / (1 + (((shifts - mode) / (extractor.columns, extractor.rows)) ** 2).sum(1) / spread**2) ** 3
+            )
             mode = near @ shifts / near.sum()
         self.centres = self.centres[resample(weights, self._random.random())]
         return float(mode[0]), float(mode[1])
 
-    def _visible(self, w: float, h: float, neighbours: list[Neighbour]) -> np.ndarray:
+    def _visible(self, w: float, h: float, covers: list[tuple[Pose, float]]) -> np.ndarray:
         """(particles, BLOCKS): the share of each block that no target in front covers."""
         visible = np.ones((len(self.centres), GRID, GRID), np.float32)
-        for box, sureness, in_front in neighbours:
-            if in_front:
-                x, y = box.centre
-                across = (box.w / 2 - np.abs(self.centres[:, :1] + _BLOCK_CENTRES * w - x)) * (GRID / w) + 0.5
-                down = (box.h / 2 - np.abs(self.centres[:, 1:] + _BLOCK_CENTRES * h - y)) * (GRID / h) + 0.5
-                visible *= 1 - sureness * down.clip(0, 1)[:, :, None] * across.clip(0, 1)[:, None]
+        for box, sureness in covers:
+            across = (box.w / 2 - np.abs(self.centres[:, :1] + _BLOCK_CENTRES * w - box.x)) * (GRID / w) + 0.5
+            down = (box.h / 2 - np.abs(self.centres[:, 1:] + _BLOCK_CENTRES * h - box.y)) * (GRID / h) + 0.5
+            visible *= 1 - sureness * down.clip(0, 1)[:, :, None] * across.clip(0, 1)[:, None]
         return visible.reshape(-1, BLOCKS)
 
     def _distances(self, differences: np.ndarray) -> np.ndarray:
@@ -137,3 +132,15 @@ class ParticleFilter:
 
     def _squared(self, differences: np.ndarray) -> np.ndarray:
         return np.square(self._v.T @ differences @ self._u).sum((1, 2))
+
+
+def _shifts(region: Region, extractor: Extractor, places: np.ndarray) -> np.ndarray:
+    """(n, 2) places in the frame, in cells from the region's middle."""
+    return np.stack(shift_to(get_pose(region.pose), *places.T), 1) * (extractor.columns, extractor.rows)
+
+
+def _describe(region: Region, extractor: Extractor, shifts: np.ndarray) -> np.ndarray:
+    cells = region.cells[: region.rows * region.columns].reshape(region.rows, region.columns, CHANNELS)
+    out = np.empty((len(shifts), BLOCKS, CHANNELS), np.float32)
+    pool_boxes(cells, shifts, extractor.columns, extractor.rows, out)
+    return out

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sketchtrack.motion import Point
+from sketchtrack.clock import Point
 
 PAIRS = ("near", "far", "others")
 _DISTANCES = {"near": (0.2, 0.8), "far": (1.0, 1.6)}  # in the box's sides

@@ -2,128 +2,144 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated
 
-import cv2
 import numpy as np
 
-from sketchtrack.compiled import brief_kernel
-from sketchtrack.features.window import sample_window
-from sketchtrack.frames import Pixels
-from sketchtrack.lanes import greater
-from sketchtrack.motion import Point
+from sketchtrack.compiled import subroutine
+from sketchtrack.correlation.shape import vertex
+from sketchtrack.features.window import PixelView, Sampling, resample
+from sketchtrack.kernels.lanes import LANES, greater, lesser
+from sketchtrack.kernels.linking import routine
+from sketchtrack.kernels.records import Axes, Floats2, Record, shaped
+from sketchtrack.pose import Pose
+from sketchtrack.scene.background import Background
 
-_ROWS, _COLUMNS = 48, 64
-_LEVEL_SAMPLES = 32  # a side
-_GRID = np.mgrid[8:_COLUMNS:8, 8:_ROWS:8].reshape(2, -1).T.astype(np.float32)
+ROWS, COLUMNS = 48, 64
+_REACH = LANES // 2  # of the search for the camera's shift, in pixels of a copy of half the size
 
 
 @dataclass(frozen=True)
 class SceneSettings:
     same_picture: float = 0.6  # the least correlation of two frames that show the same things
     relit_levels: float = 8.0  # a change of mean or contrast, in one frame, that counts as new light
-    relit_colour: float = 3.0  # likewise, a factor of colourfulness
     cut_levels: float = 30.0  # the mean change that marks a new picture
-    clear_shift: float = 0.12  # the least peak of phase correlation
-    unrest: float = 1.4  # the camera may have moved when the mean change is this many times the usual one
-    usual_rate: float = 0.1
-    least_zoom: float = 0.02  # a frame; the filter follows slower ones by itself
-    agreeing: float = 0.6  # the share of the picture that must zoom together
+    still_levels: float = 4.0  # under a still camera, nearly all samples change by less
+    still_share: float = 0.85
+    unrest: float = 1.4  # the camera may have zoomed when the mean change is this many times the usual one
 
 
-class Zoom(NamedTuple):
-    """Takes a point p of the last frame to factor · p + shift."""
-
-    factor: float
-    shift: Point
-
-    def moved(self, point: Point) -> Point:
-        return self.factor * point[0] + self.shift[0], self.factor * point[1] + self.shift[1]
-
-
-class Scene:
-    def __init__(self, pixels: Pixels, settings: SceneSettings) -> None:
-        self._settings = settings
-        self._raw_levels, self._level_drift = _raw_levels(pixels), 0.0
-        self._before, self._now = np.zeros((2, 3, _ROWS, _COLUMNS), np.float32)
-        self._size = pixels.width, pixels.height
-        self._statistics, self._usual_change = (0.0, 0.0, 0.0), 0.0
-        self._shift: Point | None = None
-        self.zoom: Zoom | None = None
-        self.advance(pixels)
-        self.cut = self.relit = self.restless = False
-        self.zoom, self._usual_change = None, 0.0
-
-    def levelled(self, pixels: Pixels) -> Pixels:
-        """With any step or drift in the levels of a stretched frame taken out."""
-        return pixels._replace(black=pixels.black + self._level_drift) if self._level_drift else pixels
-
-    def advance(self, pixels: Pixels) -> Pixels:
-        """Move on to this frame, and give it `levelled`."""
-        if pixels.black:  # a narrow band, as from a thermal camera, which a recalibration would leave
-            levels = _raw_levels(pixels)
-            changes = levels - self._raw_levels
-            if (changes := changes[np.isfinite(changes)]).size:
-                self._level_drift += float(np.median(changes))
-                self._raw_levels = levels
-            pixels = self.levelled(pixels)
-        self._before, self._now = self._now, self._before
-        sample_window(pixels, pixels.width / 2, pixels.height / 2, pixels.width, pixels.height, self._now)
-        mean, contrast, colour, correlation, change = _compare(self._before.reshape(3, -1), self._now.reshape(3, -1))
-        settings, (last_mean, last_contrast, last_colour) = self._settings, self._statistics
-        self._statistics, self._shift = (mean, contrast, colour), None
-        stepped = max(abs(mean - last_mean), abs(contrast - last_contrast)) > settings.relit_levels
-        recoloured = abs(math.log((colour + 1) / (last_colour + 1))) > math.log(settings.relit_colour)
-        self.relit = correlation > settings.same_picture and (stepped or recoloured)
-        self.cut = correlation <= settings.same_picture and change > settings.cut_levels
-        self.restless = change > settings.unrest * self._usual_change + 1
-        self.zoom = self._measure_zoom() if (self.zoom or self.restless) and not self.relit else None
-        self._usual_change += settings.usual_rate * (change - self._usual_change)
-        return pixels
-
-    def camera_shift(self) -> Point:
-        """How far the whole picture moved, in pixels; (0, 0) if that is not clear. It is worked out only when asked."""
-        if self._shift is None:
-            before, now = (np.sqrt(planes.mean(0)) for planes in (self._before, self._now))
-            taper = cv2.createHanningWindow((_COLUMNS, _ROWS), cv2.CV_32F)
-            (across, down), peak = cv2.phaseCorrelate(before - before.mean(), now - now.mean(), taper)
-            clear = peak > self._settings.clear_shift and math.hypot(across, down) > 0.5
-            self._shift = (across * self._size[0] / _COLUMNS, down * self._size[1] / _ROWS) if clear else (0.0, 0.0)
-        return self._shift
-
-    def _measure_zoom(self) -> Zoom | None:
-        before, now = (cv2.blur(planes[1], (3, 3)).astype(np.uint8) for planes in (self._before, self._now))
-        moved, status, _ = cv2.calcOpticalFlowPyrLK(before, now, _GRID, _GRID.copy(), winSize=(9, 9), maxLevel=1)
-        seen, settings = status.ravel() > 0, self._settings
-        if seen.mean() < settings.agreeing:
-            return None
-        warp, agrees = cv2.estimateAffinePartial2D(_GRID[seen], moved[seen], ransacReprojThreshold=0.6, maxIters=30)
-        if warp is None or agrees.sum() < settings.agreeing * len(_GRID):
-            return None
-        factor = math.hypot(warp[0, 0], warp[1, 0])
-        if not settings.least_zoom < abs(math.log(factor + 1e-9)) < 0.5:
-            return None
-        middle = np.array((_COLUMNS, _ROWS)) / 2
-        across, down = (warp @ (*middle - 0.5, 1) + 0.5 - factor * middle) / (2 * middle) * self._size
-        return Zoom(factor, (float(across), float(down)))
+class Scene(Record):
+    picture: PixelView
+    interval: float  # since the last frame, in units of time; 0 if it is not known
+    frames: float  # the same, in usual intervals
+    count: int  # of frames so far
+    cut: bool
+    relit: bool
+    still: bool
+    detector_ran: bool
+    zoom: float  # a point p of the last frame is now at zoom · p + shift
+    shift_x: float
+    shift_y: float
+    brightness: float
+    contrast: float
+    colourfulness: float
+    usual_change: float
+    planes: Annotated[np.ndarray, np.float32, 3, ROWS, COLUMNS]
+    greys: Annotated[np.ndarray, np.float32, 2, ROWS, COLUMNS]  # of the last frame, and of this one
+    halves: Annotated[np.ndarray, np.float32, 2, ROWS // 2, COLUMNS // 2]
+    background: Background
+    sampling: Sampling
+    settings: SceneSettings
 
 
-def _raw_levels(pixels: Pixels) -> np.ndarray:
-    rows, columns = (np.arange(_LEVEL_SAMPLES) * side // _LEVEL_SAMPLES for side in (pixels.height, pixels.width))
-    at = pixels.origin + rows[:, None] * pixels.row_step + columns * pixels.column_step
-    return np.nan_to_num(pixels.memory[at].astype(float), nan=np.nan, posinf=np.nan, neginf=np.nan)
+Scenes = Annotated[np.ndarray, Axes(Scene, 1)]
 
 
-@brief_kernel
-def _compare(before: np.ndarray, now: np.ndarray) -> tuple[float, float, float, float, float]:
-    """Of the new picture: mean, contrast and colourfulness. Of the two: correlation and mean change."""
-    a = b = aa = ab = bb = colour = change = np.float32(0)
-    for i in range(now.shape[1]):
-        old = (before[0, i] + before[1, i] + before[2, i]) * np.float32(1 / 3) - np.float32(128)
-        new = (now[0, i] + now[1, i] + now[2, i]) * np.float32(1 / 3) - np.float32(128)
-        a, b, aa, ab, bb = a + old, b + new, aa + old * old, ab + old * new, bb + new * new
-        colour, change = colour + abs(now[0, i] - now[1, i]) + abs(now[2, i] - now[1, i]), change + abs(new - old)
-    n = now.shape[1]
-    old_variance, variance = greater(aa / n - a * a / (n * n), 0.0), greater(bb / n - b * b / (n * n), 0.0)
-    correlation = (ab / n - a * b / (n * n)) / math.sqrt((old_variance + 1) * (variance + 1))
-    return b / n, math.sqrt(variance), colour / n, correlation, change / n
+@routine
+def observe_scene(scenes: Scenes, interval: float, frames: float, detector_ran: bool) -> bool:
+    """Move on to the frame in `scene.picture`, and say whether it changed more than usual, and not by a shift."""
+    scene, settings = scenes[0], scenes[0].settings
+    scene.interval, scene.frames, scene.detector_ran = interval, frames, detector_ran
+    width, height = float(scene.picture.width), float(scene.picture.height)
+    resample(scene.picture, Pose(width / 2, height / 2, width, height, 0.0), scene.planes, scene.sampling)
+    planes, greys, n = (
+        shaped(scene.planes, (3, ROWS * COLUMNS)),
+        shaped(scene.greys, (2, ROWS * COLUMNS)),
+        ROWS * COLUMNS,
+    )
+    a = b = ab = bb = colour = change = unchanged = np.float32(0)
+    middle, quiet = np.float32(128), np.float32(settings.still_levels)
+    for i in range(n):
+        old, new = greys[1, i], (planes[0, i] + planes[1, i] + planes[2, i]) * np.float32(1 / 3) - middle
+        greys[0, i], greys[1, i] = old, new
+        a, b, ab, bb = a + old, b + new, ab + old * new, bb + new * new
+        colour += abs(planes[0, i] - planes[1, i]) + abs(planes[2, i] - planes[1, i])
+        change, unchanged = change + abs(new - old), unchanged + np.float32(abs(new - old) < quiet)
+    mean, variance = b / n, greater(bb / n - b * b / (n * n), 0.0)
+    correlation = (ab / n - a * b / (n * n)) / math.sqrt((scene.contrast**2 + 1) * (variance + 1))
+    stepped = greater(abs(mean - scene.brightness), abs(math.sqrt(variance) - scene.contrast)) > settings.relit_levels
+    recoloured = abs(math.log((colour / n + 1) / (scene.colourfulness + 1))) > 1
+    same, later = correlation > settings.same_picture, scene.count > 0
+    scene.relit = later and same and (stepped or recoloured)
+    # After stillness, a smaller change is enough for a cut, if it is not one of light.
+    sudden = change / n > settings.cut_levels or (
+        scene.still and change / n - abs(mean - scene.brightness) > settings.relit_levels
+    )
+    scene.still = later and unchanged > settings.still_share * n
+    scene.brightness, scene.contrast, scene.colourfulness = mean, math.sqrt(variance), colour / n
+    scene.zoom, scene.shift_x, scene.shift_y = 1.0, 0.0, 0.0
+    left = change / n if later else 0.0
+    if later and not scene.still:
+        left = _find_shift(scene, np.float32(2 * settings.cut_levels))
+    scene.cut = not same and sudden and 2 * left > change / n and later
+    restless = left > settings.unrest * scene.usual_change + 1
+    scene.count += 1
+    scene.usual_change += (left - scene.usual_change) / lesser(scene.count, 10)
+    return restless
+
+
+@subroutine
+def _find_shift(scene: Scene, most: np.float32) -> float:
+    """Search at half the size, refine at the full one, and give the mean change that is left."""
+    greys, halves = scene.greys, scene.halves
+    for k in range(2):
+        for y in range(ROWS // 2):
+            for x in range(COLUMNS // 2):
+                upper = greys[k, 2 * y, 2 * x] + greys[k, 2 * y, 2 * x + 1]
+                halves[k, y, x] = (upper + greys[k, 2 * y + 1, 2 * x] + greys[k, 2 * y + 1, 2 * x + 1]) * np.float32(
+                    0.25
+                )
+    least, across, down = _mismatch(halves[0], halves[1], 0, 0, most), 0, 0
+    for v in range(-_REACH * ROWS // COLUMNS, _REACH * ROWS // COLUMNS + 1):
+        for u in range(-_REACH, _REACH + 1):
+            cost = _mismatch(halves[0], halves[1], u, v, most)
+            if cost < least:
+                least, across, down = cost, u, v
+    before, now, least, x, y = greys[0], greys[1], math.inf, 0, 0
+    for v in range(2 * down - 1, 2 * down + 2):
+        for u in range(2 * across - 1, 2 * across + 2):
+            cost = _mismatch(before, now, u, v, most)
+            if cost < least:
+                least, x, y = cost, u, v
+    finer_x = vertex(-_mismatch(before, now, x - 1, y, most), -least, -_mismatch(before, now, x + 1, y, most))
+    finer_y = vertex(-_mismatch(before, now, x, y - 1, most), -least, -_mismatch(before, now, x, y + 1, most))
+    scene.shift_x, scene.shift_y = (
+        (x + finer_x) * scene.picture.width / COLUMNS,
+        (y + finer_y) * scene.picture.height / ROWS,
+    )
+    return least
+
+
+@routine
+def _mismatch(before: Floats2, now: Floats2, across: int, down: int, most: np.float32) -> float:
+    """The mean change where two pictures overlap at a shift. No pixel counts for more than `most`."""
+    rows, columns = now.shape
+    width, summed = columns - abs(across), np.float32(0)
+    old, new = shaped(before, (rows * columns,)), shaped(now, (rows * columns,))
+    start, first, back = greater(down, 0) * columns + greater(across, 0), greater(across, 0), down * columns + across
+    for index in range((rows - abs(down)) * columns - abs(across)):
+        i = np.uint64(start + index)
+        seen = np.uint32((start + index & columns - 1) - first) < np.uint32(width)
+        summed += lesser(abs(new[i] - old[np.uint64(start + index - back)]), most) * np.float32(seen)
+    return summed / ((rows - abs(down)) * width)

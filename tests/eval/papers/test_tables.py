@@ -103,6 +103,7 @@ def test_random_labels_score_at_chance_so_no_test_sample_is_trained_on():
     assert all(38 < error[0] < 62 for error in errors.values())
 
 
+@pytest.mark.slow
 def test_the_sml_table_on_a_users_csv(folder, capsys):
     line = ["reproduce", "sml-table", "own.csv", "--repeats", "2", "--samples", "15", "--out", "table.csv"]
     assert run_command(line) == 0

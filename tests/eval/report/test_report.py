@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sketchtrack.eval import evaluate
+from sketchtrack.eval import TrackerSpec, evaluate
 from sketchtrack.eval.report.timelines import lost_spans
 
 pytestmark = pytest.mark.usefixtures("workers_in_this_process")
@@ -59,6 +59,7 @@ def test_a_users_text_stays_text(report):
         assert list(csv.DictReader((report / name).read_text().splitlines()))[-1]["tracker"] == f"'{AWKWARD}"
 
 
+@pytest.mark.slow
 def test_the_table_sorts_in_a_browser(report, tmp_path):
     browser = shutil.which("chromium") or shutil.which("google-chrome")
     if not browser:
@@ -98,11 +99,39 @@ def test_a_report_is_replaced_only_by_one_that_covers_it_or_by_force(clips, boxe
 
 
 @pytest.mark.parametrize("name", ["scores.csv", "report.html", "evaluation.json"])
-def test_someone_elses_file_needs_force(clips, boxes, tmp_path, name):
+def test_someone_elses_file_is_kept_even_with_force(clips, boxes, tmp_path, name):
     (tmp_path / name).write_text("mine")
-    with pytest.raises(ValueError, match="exists already"):
-        evaluate(clips, [], out=tmp_path, boxes={"a": boxes})
+    with pytest.raises(ValueError, match="no part of a report"):
+        evaluate(clips, [], out=tmp_path, boxes={"a": boxes}, force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_other_boxes_rules_or_options_under_the_same_name_need_force(clips, boxes, tmp_path):
+    other, out = shutil.copytree(boxes, tmp_path / "other"), tmp_path / "out"
+    np.savetxt(other / "first.txt", np.loadtxt(other / "first.txt", delimiter=",") + 5, delimiter=",")
+    settings = {"trackers": [TrackerSpec("euclidean", label="b")], "boxes": {"a": boxes}, "out": out, "plots": False}
+    evaluate(clips, **settings)
+    scores = (out / "scores.csv").read_text()
+    changes = {"boxes": {"a": other}}, {"seed": 1}, {"skip_unlabelled": True}
+    for change in (*changes, {"trackers": [TrackerSpec("euclidean", {"cells": 5}, "b")]}):
+        with pytest.raises(ValueError, match="would lack or change"):
+            evaluate(clips, **settings | change)
+    assert (out / "scores.csv").read_text() == scores
+    evaluate(clips, **settings)
+    evaluate(clips, **settings | changes[0], force=True)
+    assert (out / "scores.csv").read_text() != scores
+
+
+def test_a_second_evaluation_into_a_folder_is_refused_while_the_first_runs(clips, boxes, tmp_path):
+    refusals = []
+
+    def meanwhile(*_):
+        with pytest.raises(ValueError, match="another run") as refusal:
+            evaluate(clips, [], out=tmp_path, boxes={"a": boxes}, plots=False, force=True)
+        refusals.append(refusal)
+
+    evaluate(clips, "euclidean", out=tmp_path, plots=False, progress=meanwhile)
+    assert refusals and "euclidean" in (tmp_path / "scores.csv").read_text()
 
 
 def test_an_input_is_never_replaced(clips, report, tmp_path):

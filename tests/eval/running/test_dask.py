@@ -39,6 +39,7 @@ def appears(path, seconds=90):
     return path.exists()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(clips, user_module):
     user_module("stalling", STALLING)
     arguments = clips, ["stalling:Stalling", "sml-pola"], "ope,tre"

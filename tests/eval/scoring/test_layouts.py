@@ -158,7 +158,7 @@ def test_ao_and_sr_equal_got10ks(tmp_path, monkeypatch):
 
 
 def test_the_long_term_measures_equal_the_vot_toolkits(tmp_path, vot_workspace):
-    for number, (truth, absent, boxes, confidences) in enumerate(noisy_runs([30, 75, 120])):
+    for number, (truth, absent, boxes, confidences) in enumerate(noisy_runs([30, 75, 120, *[20] * 7])):
         name = f"clip{number}"
         vot(tmp_path / "sequences", truth, absent, name)
         save(tmp_path / f"boxes/{name}.txt", boxes + ONE)

@@ -53,15 +53,18 @@ def test_intervals_agree_with_scipy():
     assert (mean.low, mean.high) == pytest.approx(tuple(theirs), abs=0.006)
     seeds = mean_over_seeds(values[:3])
     assert (seeds.low, seeds.high) == pytest.approx(ttest_1samp(values[:3], 0).confidence_interval())
-    assert Mean.of([0.4]) == Mean(0.4, None, None)
+
+
+def test_fewer_than_ten_sequences_give_no_interval():
+    assert [Mean.of(np.linspace(0, 1, count)).low is None for count in (1, 2, 9, 10)] == [True, True, True, False]
 
 
 def test_gains_are_paired_and_zero_curves_stay_in_the_mean():
     def score(tracker, sequence, auc):
         return Score("OPE", tracker, sequence, auc, auc, curves=Curves(np.full(21, auc), np.full(51, auc)))
 
-    first = [score("a", name, auc) for name, auc in zip("wxyz", (0, 0.3, 0.8, 0.9), strict=True)]
-    a, b = summarise(first + [score("b", s.sequence, s.success_auc + 0.02) for s in first[:3]])
-    assert a.success_auc.value == a.curves.success_auc == pytest.approx(0.5)
+    first = [score("a", name, auc) for name, auc in zip("opqrstuvwxyz", (0, 0.3, 0.8, 0.9) * 3, strict=True)]
+    a, b = summarise(first + [score("b", s.sequence, s.success_auc + 0.02) for s in first[:11]])
+    assert [a.success_auc.value, a.curves.success_auc] == pytest.approx([0.5, 0.5])
     assert b.success_auc.value < a.success_auc.value
     assert (b.auc_gain.low, b.auc_gain.high) == pytest.approx((0.02, 0.02))

@@ -27,6 +27,7 @@ def stored_boxes(workspace, name):
 
 
 @pytest.mark.usefixtures("workers_in_this_process")
+@pytest.mark.slow
 def test_the_toolkit_runs_our_tracker_and_scores_it_as_we_do(tmp_path, vot_workspace):
     write_sequence(tmp_path / "sequences/beetle", 1)
     workspace = vot_workspace(tmp_path)
@@ -36,6 +37,7 @@ def test_the_toolkit_runs_our_tracker_and_scores_it_as_we_do(tmp_path, vot_works
     assert ours.measures["f_score"] == pytest.approx(workspace.long_term_scores()[2]) and ours.measures["f_score"] > 0.7
 
 
+@pytest.mark.slow
 def test_several_targets(tmp_path, vot_workspace):
     truth = write_sequence(tmp_path / "sequences/beetles", 2)
     workspace = vot_workspace(tmp_path, "{type: unsupervised, repetitions: 1, multiobject: true}")
@@ -44,6 +46,7 @@ def test_several_targets(tmp_path, vot_workspace):
         assert overlap(stored_boxes(workspace, f"beetles_{index + 1}_001"), truth[1:, index]).min() > 0.5
 
 
+@pytest.mark.slow
 def test_a_second_initialisation_starts_afresh(tmp_path, vot_workspace):
     from vot.region import Rectangle
     from vot.tracker import ObjectStatus
