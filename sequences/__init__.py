@@ -8,7 +8,9 @@ __all__ = [
     "export_training_set",
     "open_source",
     "plot_tracks",
+    "read_outlines",
     "read_tracks",
+    "refine_tracks",
     "render",
     "write_tracks",
 ]
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from sketchtrack.sequences.drawing.rendering import render
     from sketchtrack.sequences.drawing.trajectory_plot import plot_tracks
     from sketchtrack.sequences.opening import open_source
+    from sketchtrack.sequences.outlines.outline_file import read_outlines
+    from sketchtrack.sequences.outlines.refining import refine_tracks
     from sketchtrack.sequences.tracks.exports import export_tracks
     from sketchtrack.sequences.tracks.track_file import read_tracks, write_tracks
     from sketchtrack.sequences.training_sets.export import export_training_set
@@ -28,6 +32,8 @@ else:
         "plot_tracks": "drawing.trajectory_plot",
         "render": "drawing.rendering",
         "open_source": "opening",
+        "read_outlines": "outlines.outline_file",
+        "refine_tracks": "outlines.refining",
         "read_tracks": "tracks.track_file",
         "write_tracks": "tracks.track_file",
     }

@@ -12,7 +12,7 @@ import numpy as np
 from sketchtrack.options import check_number
 from sketchtrack.sequences.datasets.discovery import read_annotated
 from sketchtrack.sequences.datasets.sequence import Sequence, open_recording
-from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, has_several_pages, list_images
+from sketchtrack.sequences.sources.images import TIFF_SUFFIXES, has_several_pages, list_images, states_time
 from sketchtrack.sequences.sources.live import LiveSource, is_live
 from sketchtrack.sequences.sources.source import Frame, FrameImages, Recording, Source
 
@@ -74,7 +74,7 @@ def open_source(
 
     Args:
         address: A video, TIFF stack, folder of images, sequence folder, camera index or stream's URL.
-        fps: The frame rate of images, in place of the one that they state or 30; or the rate to ask a camera for.
+        fps: The true rate of capture, whatever the source states; or the rate to ask a camera for.
         timeout: Seconds of silence after which a camera or stream is opened again.
         patience: Seconds to keep trying that.
         channel: Which channel of a microscope's stack, counted from 0.
@@ -101,8 +101,10 @@ def open_source(
     if annotated is None and path.is_dir() and not images:
         raise ValueError(f"{path} holds no images; name a video, a folder of images or one sequence folder")
     are_tiffs = bool(images) and all(image.suffix.lower() in TIFF_SUFFIXES for image in images)
-    if are_tiffs and (channel is not None or has_several_pages(images[0]) or has_several_pages(images[-1])):
-        source = _stack(images, path, fps or (annotated.fps if annotated else None), channel)
+    stated = annotated.fps if annotated else None
+    is_stack = are_tiffs and (channel is not None or has_several_pages(images[0]) or has_several_pages(images[-1]))
+    if is_stack or (are_tiffs and not (fps or stated) and states_time(images[0])):
+        source = _stack(images, path, fps, channel, stated)
     else:
         _check_no_channel(channel, path)
         source = annotated.open(fps) if annotated else open_recording(path, fps)
@@ -114,10 +116,12 @@ def open_source(
     return Opened(source, truths, files + [truth.truth_file for truth in truths.values()])
 
 
-def _stack(paths: list[Path], name: Path, fps: float | None, channel: int | None) -> Recording:
+def _stack(
+    paths: list[Path], name: Path, fps: float | None, channel: int | None, stated: float | None = None
+) -> Recording:
     from sketchtrack.sequences.sources.tiff import TiffStack  # only TIFF files need tifffile loaded
 
-    return TiffStack(paths, str(name), fps, channel)
+    return TiffStack(paths, str(name), fps, channel, stated)
 
 
 def _check_no_channel(channel: int | None, name: object) -> None:

@@ -1,15 +1,23 @@
-"""Writing files without losing any."""
+"""Writing files without losing any: one writer at a time, in one step, with no draft left after a kill.
+
+`output_folders` builds on this for results of many files.
+"""
 
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sketchtrack.sequences.number_text import is_number
 
+DRAFT_PREFIX = ".sketchtrack-draft-"
+
+_SWEEP_SECONDS = 1.0  # so that a folder which gets thousands of files is not listed for each
 _held: set[Path] = set()  # the lock files that this process holds
+_swept: dict[Path, float] = {}
 
 
 def is_pipe(path: Path) -> bool:
@@ -45,6 +53,7 @@ def locked(path: Path, reenter: bool = False) -> Iterator[None]:
         raise
     _held.add(lock_file)
     try:
+        _clear_abandoned_drafts(lock_file.parent)
         yield
     finally:
         _held.discard(lock_file)
@@ -78,28 +87,40 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 
 
 @contextmanager
+def drafting(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """Give an unused hidden path in `folder`, for a file or a folder that is deleted after the block.
+
+    It is locked meanwhile. So if this process is killed, the next writer in `folder` knows that it is abandoned.
+    """
+    draft = folder / f"{DRAFT_PREFIX}{secrets.token_hex(6)}{suffix[-20:]}"
+    with locked(draft):
+        try:
+            yield draft
+        finally:
+            _delete(draft)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path with the same suffix, which becomes `path` in one step if the block succeeds."""
     if path.exists() and not path.is_file():
         yield path
         return
     target = Path(os.path.realpath(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.stem[:40]}.{secrets.token_hex(4)}{target.suffix}")
     try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        _check_unlocked(path)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with drafting(target.parent) as scratch:
+            scratch.mkdir()  # so that whatever the writer makes beside its file is cleared too
+            yield (draft := scratch / target.name)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            _check_unlocked(path)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as fault:
-        if fault.errno and fault.filename in (None, str(draft)):
+        if fault.errno and DRAFT_PREFIX in str(fault.filename or DRAFT_PREFIX):
             fault.filename = str(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -118,6 +139,21 @@ def text_cell(text: str) -> str:
     """A user's text for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     return f"'{text}" if is_formula and not is_number(text) else text
+
+
+def _clear_abandoned_drafts(folder: Path) -> None:
+    if time.monotonic() < _swept.get(folder, 0):
+        return
+    _swept[folder] = time.monotonic() + _SWEEP_SECONDS
+    for found in list(folder.glob(f"*{DRAFT_PREFIX}*")):
+        name = found.name.removeprefix(".").removesuffix(".lock") if found.name.startswith("..") else found.name
+        if name.startswith(DRAFT_PREFIX) and not found.is_symlink():
+            with suppress(ValueError, OSError), locked(folder / name):  # refused while its writer lives
+                _delete(folder / name)
+
+
+def _delete(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(missing_ok=True)
 
 
 def _lock_file(path: Path) -> Path:

@@ -9,17 +9,18 @@
 Every fault is a ValueError that names the file, the line and the cause.
 """
 
-import codecs
 import csv
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import chardetng_py
 import numpy as np
 
 from sketchtrack.sequences.number_text import decimal_marks, is_missing, is_number, parse_number
@@ -28,16 +29,22 @@ MAX_TABLE_BYTES = 512 * 2**20
 MAX_INDEX = 2**31 - 1
 
 _SAMPLE = 200  # lines from which the layout is judged
+_SEPARATOR_SAMPLE = 40
 _JOINT = "\x1f"
-_QUOTED = re.compile(r'"[^"]*"')
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_DECIMAL_COMMAS = r"(?<![^;|\t])-?1,1(?=[;|\t])|(?<=[;|\t])-?1,1$|^-?1(,1)?( -?1(,1)?)+(?=$| [^,]*$)"
+_SHAPES: tuple[tuple[str, Any], ...] = (
+    (r"(?<=[^\W\d]), (?=[^\W\d])", " "),
+    (r" *([;|\t]) *", r"\1"),
+    (r"(?<![^ ]) +| +$", ""),
+    (_DECIMAL_COMMAS, lambda found: found[0].replace(",", ".")),
+    (r"[ \t]*,[ \t]*", ","),
+)
 _UNIT = re.compile(r"[(\[].*[)\]]|px|pixels?|s|sec|seconds|[cm]m|-|")
 _SIMPLE = re.compile(r"[-0-9.\x1f]+")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Python's codecs for the detector's answers. On a word or two, its other answers are more often Western text.
+_CODECS = {"UTF-8": "utf-8", "Shift_JIS": "cp932", "EUC-JP": "euc_jp", "GBK": "gb18030", "EUC-KR": "cp949"}
+_CODECS |= {f"windows-{page}": f"cp{page}" for page in (1251, 1253, 1255, 1256)}
 
 
 class Row(NamedTuple):
@@ -56,6 +63,7 @@ class Table:
     rows: list[Row]
     separator: str
     unfinished_line: int | None  # the last line, if no line break ends it
+    may_be_title: bool = False  # the header is a few words, none of them a name for a part of a box
 
     @cached_property
     def width(self) -> int:
@@ -98,8 +106,8 @@ class Table:
         return numbers
 
     def texts(self, column: int) -> list[str]:
-        """One column's cells. An accent is one character, whether or not it was typed as two."""
-        return [unicodedata.normalize("NFC", self._full(row)[column]) for row in self.rows]
+        """One column's cells. An accent is one character, even if it was typed as two, and a space is plain."""
+        return [unicodedata.normalize("NFC", self._full(row)[column]).replace("\u00a0", " ") for row in self.rows]
 
     def whole(self, row: Row, name: str, value: float) -> int:
         """A value of this row as a frame number or an id."""
@@ -148,8 +156,10 @@ def read_table(path: str | Path) -> Table:
     texts = re.split(r"\r\n|\r|\n", read_text(path).rstrip("\x1a\0").replace(_JOINT, " "))
     unfinished = len(texts) if texts[-1].strip() else None
     filled = [number for number, text in enumerate(texts, 1) if text.strip(' \t,;|"\u00a0')]
-    sample = [texts[number - 1] for number in filled[:_SAMPLE]]
-    separator = _usual_separator(sample)
+    lines = [texts[number - 1] for number in filled[:_SAMPLE]]
+    with_digits = [line for line in lines if re.search("[0-9]", line) and not line.startswith("#")]
+    sample = with_digits or lines
+    separator = find_separator(sample[len(sample) // 2 :][-_SEPARATOR_SAMPLE:])  # titles are in the first half
     rows = []
     for number in filled:
         try:
@@ -158,12 +168,15 @@ def read_table(path: str | Path) -> Table:
             raise ValueError(f"{path}, line {number}: {fault}") from None
     del texts
     rows = _without_margins(rows)
-    start, header = _find_header(rows)
+    width = _usual_width(rows)
+    start, header = _find_header(rows, width)
     if header and start < len(rows) and _is_units(rows[start]):
         start += 1
     repeated = _JOINT.join(header) if header else None  # files joined end to end repeat their header
-    body = [row for row in rows[start:] if not _is_comment(row) and row.packed != repeated]
-    return Table(path, header, body, separator, unfinished)
+    body = [row for row in rows[start:] if not _is_comment(row, width) and row.packed != repeated]
+    words = " ".join(header or ())
+    is_phrase = any(words in line for line in lines) and len(re.findall(r"[^\W\d]{3,}", words)) > 1
+    return Table(path, header, body, separator, unfinished, is_phrase and not any(map(_is_box_name, header or ())))
 
 
 def read_text(path: Path) -> str:
@@ -175,43 +188,42 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path} is past the limit of {MAX_TABLE_BYTES >> 20} MB for a text file")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError(f"{path} is a workbook or an archive, not text; save it as CSV")
-    encoding = next((name for mark, name in _BOMS if content.startswith(mark)), "utf-8-sig")
-    head = content[:64]
-    if encoding == "utf-8-sig" and head.count(0) > len(head) // 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    encoding: str = json.detect_encoding(content)  # of the Unicode ones, by a mark or by where the zero bytes are
+    if encoding == "utf-8":
+        encoding = _CODECS.get(chardetng_py.detect(content, allow_utf8=True), "cp1252")
+    text = content.decode(encoding, errors="replace")
     if re.search(r"[\x00-\x08]", text.rstrip("\0")):
         raise ValueError(f"{path} is not a text file")
     return text.replace("\ufeff", "")
 
 
-def _usual_separator(lines: list[str]) -> str:
-    with_digits = [line for line in lines if re.search(r"[0-9]", line) and not line.startswith("#")]
-    votes = Counter(_separator(line) for line in reversed(with_digits or lines))  # a tie goes to the later line
-    return votes.most_common(1)[0][0] if votes else ","
+def find_separator(lines: list[str]) -> str:
+    """The library sees only the lines' shapes: no padding, no values, and no commas within a number or a phrase."""
+    shapes = []
+    for line in lines:
+        shape = re.sub("[0-9]+", "1", line)
+        for pattern, plain in _SHAPES:
+            shape = re.sub(pattern, plain, shape)
+        shapes.append(shape)
+    return _detected_separator("\n".join(shapes))
 
 
-def _separator(line: str) -> str:
-    bare = _QUOTED.sub("0", line).strip()
-    for separator in ";\t|":
-        # A label may hold any of these, and a tab may only be padding after a comma.
-        if separator in bare and not re.search(r",\s*\t|\t\s*,", bare):
-            commas = sum(is_number(cell.strip()) for cell in bare.split(","))
-            cells = [cell.strip() for cell in bare.split(separator)]
-            if commas <= sum(map(is_number, cells)) or all(cell.count(",") <= 1 for cell in cells[:1] + cells[2:]):
-                return separator
-    words = bare.split()
-    spaced_numbers = len(words) > 2 and all(is_number(word) and not word.endswith(",") for word in words[:-1])
-    return "," if "," in bare and not spaced_numbers else " "
+@lru_cache(1024)
+def _detected_separator(sample: str) -> str:
+    candidates = [separator for separator in _SEPARATORS if separator in sample]
+    if len(candidates) < 2:
+        return "".join(candidates) or ","
+    from clevercsv import Detector  # it takes a fifth of a second to load
+
+    dialect = Detector().detect(sample, candidates, method="consistency")
+    return (dialect and dialect.delimiter) or ","
 
 
 def _split(line: str, separator: str) -> list[str]:
     cells = _cells(line, separator)
-    if len(cells) == 1:  # some benchmarks change separator from line to line, and spreadsheets quote such lines whole
-        return _cells(cells[0], _separator(cells[0]))
+    if len(cells) == 1 and re.search(r"[,;|\s]", cells[0]):
+        # some benchmarks change separator from line to line, and spreadsheets quote such lines whole
+        return _cells(cells[0], find_separator(cells))
     return cells
 
 
@@ -233,10 +245,13 @@ def _without_margins(rows: list[Row]) -> list[Row]:
     return [Row(row.line, _JOINT.join(row.cells[left:right])) for row in rows]
 
 
-def _find_header(rows: list[Row]) -> tuple[int, list[str] | None]:
-    """Where the data start, and the row above them that names the columns."""
+def _usual_width(rows: list[Row]) -> int:
     shapes = Counter((len(row.cells), sum(map(is_number, row.cells))) for row in rows[:_SAMPLE][::-1])
-    width = shapes.most_common(1)[0][0][0] if shapes else 0
+    return shapes.most_common(1)[0][0][0] if shapes else 0
+
+
+def _find_header(rows: list[Row], width: int) -> tuple[int, list[str] | None]:
+    """Where the data start, and the row above them that names the columns."""
     start = next((index for index, row in enumerate(rows) if _is_data(row, width)), len(rows))
     titles = [row.cells for row in rows[:start] if not _is_units(row)]
     named = [cells for cells in titles if sum(map(bool, cells)) >= max(2, width - 1)]
@@ -247,12 +262,12 @@ def _find_header(rows: list[Row]) -> tuple[int, list[str] | None]:
         header = header[1:] if header[0] == "#" and len(header) > width else [header[0].lstrip("# "), *header[1:]]
         return start, header if len(header) == width else None
     is_title = len(header) != width and not all(re.fullmatch(r"\w+", cell) and cell.islower() for cell in header)
-    return start, None if is_title else header
+    return start, None if is_title and sum(map(_is_box_name, header)) < 3 else header
 
 
 def _is_data(row: Row, width: int) -> bool:
     """A damaged first row must count as data, so that it is reported and not skipped as a title."""
-    if _is_comment(row):
+    if _is_comment(row, width):
         return False
     cells = [cell for cell in row.cells if cell]
     numbers = sum(is_number(cell) or cell.lower() == "nan" for cell in cells)
@@ -261,14 +276,26 @@ def _is_data(row: Row, width: int) -> bool:
     return 2 * numbers > len(cells) or all(map(is_missing, cells))
 
 
+def _is_box_name(cell: str) -> bool:
+    return (
+        re.fullmatch(r"[xywh][0-9]?|.*(left|top|right|bottom|width|height|min|max|cent|box_).*", cell.lower())
+        is not None
+    )
+
+
 def _is_units(row: Row) -> bool:
     return all(_UNIT.fullmatch(cell) for cell in row.cells)
 
 
-def _is_comment(row: Row) -> bool:
-    return row.packed.startswith(("#", "//", "```")) and not re.match(
+def _is_comment(row: Row, width: int) -> bool:
+    """A name may begin with #, as `#2 arm` does. Such a row is data if numbers fill it out to the usual width."""
+    if not row.packed.startswith(("#", "//", "```")) or re.match(
         r"#(?:[A-Z/0]+[!?]|N/A|#{3,}\x1f|[0-9]+\x1f)", row.packed
-    )
+    ):
+        return False
+    first, *rest = row.cells
+    is_name = (re.match(r"#\S", first) and not is_number(first[1:])) or re.fullmatch(r"# [0-9]+ \D.*", first)
+    return not (is_name and len(rest) == width - 1 and 2 * sum(map(is_number, rest)) >= width)
 
 
 def _key(name: str) -> str:

@@ -10,14 +10,14 @@ import numpy as np
 from sketchtrack.sequences.datasets.layouts import PLAIN, VOT, Layout
 from sketchtrack.sequences.text_table import Row, Table, read_table, read_text
 
-_SIZED = (("x", "left", "bb_left"), ("y", "top", "bb_top"), ("w", "width", "bb_width"), ("h", "height", "bb_height"))
-_CORNERS = (
-    ("x1", "xmin", "xtl", "left"),
-    ("y1", "ymin", "ytl", "top"),
-    ("x2", "xmax", "xbr", "right"),
-    ("y2", "ymax", "ybr", "bottom"),
-)
-_CENTRE = ("cx", "xc", "x_center", "x_centre", "center_x", "centre_x")
+_WIDTH = ("w", "width", "bb_width", "bbox_width", "bbox_w")
+_HEIGHT = ("h", "height", "bb_height", "bbox_height", "bbox_h")
+_LEFT = ("left", "bb_left", "bbox_left", "bbox_x", "bx", "xmin", "min_x", "xtl", "min_col")
+_TOP = ("top", "bb_top", "bbox_top", "bbox_y", "by", "ymin", "min_y", "ytl", "min_row")
+_RIGHT, _BOTTOM = ("right", "xmax", "max_x", "xbr", "max_col"), ("bottom", "ymax", "max_y", "ybr", "max_row")
+_SIZED = ((*_LEFT, "x", "x0", "x1"), (*_TOP, "y", "y0", "y1"), _WIDTH, _HEIGHT)
+_CORNERS = (((*_LEFT, "x1"), (*_TOP, "y1"), (*_RIGHT, "x2"), (*_BOTTOM, "y2")), (("x0",), ("y0",), ("x1",), ("y1",)))
+_CENTRE = ("cx", "xc", *(name for word in ("center", "centre", "centroid") for name in (f"x_{word}", f"{word}_x")))
 _NO_BOX = [math.nan] * 4
 
 
@@ -27,7 +27,7 @@ def read_boxes(path: Path, layout: Layout = PLAIN) -> np.ndarray:
     Rectangles count from the layout's first pixel. Polygons and VOT's masks count from 0, and give the enclosing box.
     """
     table = read_table(_existing(path))
-    named = _named_boxes(table)
+    named = _named_boxes(table, layout.origin)
     if named is not None:
         return named - layout.origin
     return np.array([_row_box(table, row, layout) for row in table.rows]).reshape(-1, 4)
@@ -65,23 +65,29 @@ def _existing(path: Path) -> Path:
     return path
 
 
-def _named_boxes(table: Table) -> np.ndarray | None:
+def _named_boxes(table: Table, origin: np.ndarray) -> np.ndarray | None:
     """The boxes, if a header says which columns hold them."""
     if table.find_column("keyframe") is not None:
         raise ValueError(f"{table.path} is a track file; convert it with `sketchtrack export --format otb`")
-    if table.find_column(*_CENTRE) is not None:
-        raise ValueError(f"{table.path} gives centres; x and y must be a box's top left corner")
-    if table.find_column("x3") is not None:
+    if not table.header or table.may_be_title:
         return None
-    for layout in (_SIZED, _CORNERS):
-        columns = [column for names in layout if (column := table.find_column(*names)) is not None]
-        if len(columns) == 4:
+    for first in (0, 1):
+        names = [f"{axis}{corner}" for corner in range(first, first + 4) for axis in "xy"]
+        if None not in map(table.find_column, names):
             _check_every_frame(table)
-            boxes = table.numbers(columns)
-            if layout is _CORNERS:
+            corners = table.numbers(list(map(table.column, names))).reshape(-1, 4, 2)
+            return np.hstack([corners.min(1) + origin[:2], np.ptp(corners, axis=1)])
+    for layout in (_SIZED, *_CORNERS):
+        if all(table.find_column(*names) is not None for names in layout):
+            _check_every_frame(table)
+            boxes = table.numbers([table.column(*names) for names in layout])
+            if layout is not _SIZED:
                 boxes[:, 2:] -= boxes[:, :2]
             return boxes
-    return None
+    header = f"the header {','.join(table.header):.120}"
+    if table.find_column(*_CENTRE) is not None:
+        raise ValueError(f"{table.path} gives centres, in {header}; x and y must be a box's top left corner")
+    raise ValueError(f"{table.path}: {header} is not understood; name the columns x,y,w,h or xmin,ymin,xmax,ymax")
 
 
 def _check_every_frame(table: Table) -> None:

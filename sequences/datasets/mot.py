@@ -13,6 +13,17 @@ from sketchtrack.sequences.text_table import read_table
 
 LEAST_VISIBLE = 0.25  # a box of which less shows is not one that a tracker can be asked for
 IN_FULL_VIEW = 0.8
+NAMES = (  # of the columns, for a file with a header
+    ("frame", "frame_id", "frame_number"),
+    ("id", "track_id", "object_id", "target_id", "identity"),
+    ("left", "bb_left", "x"),
+    ("top", "bb_top", "y"),
+    ("width", "bb_width", "w"),
+    ("height", "bb_height", "h"),
+    ("score", "conf", "confidence", "flag", "consider", "active", "not_ignored"),
+    ("class", "class_id", "cls", "category", "category_id"),
+    ("visibility", "vis"),
+)
 _PEDESTRIAN = 1
 _DISTRACTORS = (2, 7, 8, 12)  # a person on a vehicle, a static person, a distractor and a reflection
 _MOT20_DISTRACTORS = (*_DISTRACTORS, 6)  # and a vehicle without a motor
@@ -39,8 +50,14 @@ def read_mot_truth(file: Path, frame_count: int | None = None) -> MotTruth:
     if table.rows and table.width < 6:
         raise table.error(table.rows[0], f"{table.width} values, but a row starts frame, id, left, top, width, height")
     values = np.ones((len(table.rows), _COLUMNS_WITH_CLASS))
-    width = table.width if table.width == _COLUMNS_WITH_CLASS else min(table.width, 7)
-    values[:, :width] = table.numbers(range(width))
+    if table.header and not table.may_be_title:
+        values[:, :6] = table.numbers([table.column(*names) for names in NAMES[:6]])
+        for place, names in enumerate(NAMES[6:], 6):
+            if (column := table.find_column(*names)) is not None:
+                values[:, place] = table.numbers([column])[:, 0]
+    else:
+        width = table.width if table.width == _COLUMNS_WITH_CLASS else min(table.width, 7)
+        values[:, :width] = table.numbers(range(width))
     seen = set()
     for row, (frame, identity, *box) in zip(table.rows, values[:, :6], strict=True):
         if not (frame.is_integer() and identity.is_integer() and frame >= 1 and np.isfinite(box).all()):

@@ -81,7 +81,7 @@ class AnnotatedVideo:
         return self.identities is not None
 
     def open(self, fps: float | None = None) -> Recording:
-        return open_recording(self.source, fps or self.fps)
+        return open_recording(self.source, fps, self.fps)
 
 
 def image_numbers(images: list[Path]) -> list[int]:
@@ -89,5 +89,8 @@ def image_numbers(images: list[Path]) -> list[int]:
     return [int(image.stem) if image.stem.isdecimal() else -1 for image in images]
 
 
-def open_recording(source: Path, fps: float | None = None) -> Recording:
-    return ImageFiles(list_images(source), fps, str(source)) if source.is_dir() else VideoFile(source, fps)
+def open_recording(source: Path, fps: float | None = None, stated: float | None = None) -> Recording:
+    """`fps` is the user's rate, which goes before `stated`, a sequence folder's, and that before a video's own."""
+    if source.is_dir():
+        return ImageFiles(list_images(source), fps, str(source), stated)
+    return VideoFile(source, fps, stated)

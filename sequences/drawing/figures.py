@@ -1,7 +1,6 @@
 """What all figures of tracks share: their type, their colours, long lines, and saving."""
 
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +10,16 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
+
+from sketchtrack.sequences.drawing.fonts import USUAL_FAMILY, families_for, without_glyph_warnings
+from sketchtrack.sequences.drawing.tags import printable
 
 # Okabe and Ito's colours, which readers with colour blindness tell apart, and three of Tol's.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", "#000000")
 
 _STYLE: dict[Any, Any] = {
+    "font.family": USUAL_FAMILY,
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.linewidth": 0.6,
@@ -27,15 +30,6 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "pdf.fonttype": 42,  # TrueType: publishers refuse Type 3
 }
-# For the letters that matplotlib's own font lacks, whichever are installed.
-_MORE_FONTS = (
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "Microsoft YaHei",
-    "Yu Gothic",
-    "Malgun Gothic",
-    "Arial Unicode MS",
-)
 _MOST_CHARACTERS = 40
 _POINTS_A_PIECE = 2000  # a longer, tangled line takes hundreds of megabytes to draw
 _MOST_VECTOR_POINTS = 20_000  # a longer path is stored as pixels
@@ -45,22 +39,21 @@ _style_lock = threading.RLock()  # matplotlib's settings are global, and a serve
 @contextmanager
 def figure_style() -> Iterator[None]:
     """Make and save figures inside this block."""
-    installed = {font.name for font in fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(name for name in _MORE_FONTS if name in installed)]
-    with _style_lock, matplotlib.rc_context(_STYLE | {"font.family": fonts}):
+    with _style_lock, matplotlib.rc_context(_STYLE):
         yield
 
 
 def save_figure(figure: Figure, path: Path, dpi: int) -> None:
     """Write a figure in the format that the path's suffix names."""
-    with figure_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with figure_style(), without_glyph_warnings():
+        for text in figure.findobj(Text):
+            text.set_fontfamily(families_for(text.get_text()))
         figure.savefig(path, dpi=dpi)
 
 
 def caption(text: str) -> str:
     """A person's text, on one line of a length that a figure has room for."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = "".join(map(printable, text))
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
 

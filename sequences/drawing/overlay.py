@@ -9,29 +9,13 @@ import numpy as np
 
 from sketchtrack.box import Box
 from sketchtrack.frames import level_range
-from sketchtrack.sequences.drawing.tags import BLACK, WHITE, Colour, Corners, Tag, draw_tags, line_width
+from sketchtrack.sequences.drawing.colours import LOST, WHITE, Colour, colour_of, ink_on, target_colour
+from sketchtrack.sequences.drawing.tags import Corners, Tag, draw_tags, line_width
 from sketchtrack.sequences.tracks.rows import TrackRow
 
 TRAIL_FRAMES = 30
-LOST: Colour = (50, 50, 255)
-# No target is red, which means lost, or white, which means truth.
-_PALETTE: tuple[Colour, ...] = (
-    (255, 225, 0),
-    (255, 120, 255),
-    (0, 235, 255),
-    (120, 255, 120),
-    (255, 160, 110),
-    (70, 170, 255),
-    (200, 255, 170),
-    (255, 175, 205),
-)
 _SMALL = 16  # line widths: a box of a shorter side is kept clear of lines
 _FAR = 100_000  # OpenCV's drawing takes 32-bit fixed-point coordinates
-
-
-def target_colour(target: int) -> Colour:
-    """The colour of an id, in every video and window."""
-    return _PALETTE[(target - 1) % len(_PALETTE)]
 
 
 def viewable(image: np.ndarray, levels: tuple[float, float] | None = None) -> np.ndarray:
@@ -52,21 +36,33 @@ class Overlay:
         labels: Each target's class, by id, to show beside its box.
         trails: Whether to draw where each target has just been.
         tags: Whether to show ids and confidence.
+        colours: `#RRGGBB` by id, in place of the ids' own.
     """
 
-    def __init__(self, labels: Mapping[int, str] | None = None, trails: bool = True, tags: bool = True) -> None:
+    def __init__(
+        self,
+        labels: Mapping[int, str] | None = None,
+        trails: bool = True,
+        tags: bool = True,
+        colours: Mapping[int, str] | None = None,
+    ) -> None:
+        self._colours = {target: colour_of(text) for target, text in (colours or {}).items()}
         self._labels, self._tags, self._trail_frames = labels, tags, TRAIL_FRAMES if trails else 0
         self._levels: tuple[float, float] | None = None
         self._trails: dict[int, deque[TrackRow]] = {}
 
-    def draw(self, image: np.ndarray, rows: Sequence[TrackRow]) -> np.ndarray:
-        """A new 8-bit canvas of the next frame, with its rows drawn."""
+    def draw(
+        self, image: np.ndarray, rows: Sequence[TrackRow], outlines: Mapping[int, Sequence[np.ndarray]] | None = None
+    ) -> np.ndarray:
+        """A new 8-bit canvas of the next frame, with its rows drawn, and any outlines, which are given by id."""
         self._levels = self._levels or level_range(image)
         canvas = viewable(image, self._levels)
         self._trails = {row.id: self._trails.get(row.id, deque(maxlen=self._trail_frames)) for row in rows}
         for row in rows:
             self._trails[row.id].append(row)
-        draw_targets(canvas, rows, self._trails, labels=self._labels, tags=self._tags)
+        for target, polygons in (outlines or {}).items():
+            draw_polygons(canvas, polygons, self._colours.get(target) or target_colour(target))
+        draw_targets(canvas, rows, self._trails, labels=self._labels, tags=self._tags, colours=self._colours)
         return canvas
 
 
@@ -78,6 +74,7 @@ def draw_targets(
     selected: int | None = None,
     labels: Mapping[int, str] | None = None,
     tags: bool = True,
+    colours: Mapping[int, Colour] | None = None,
 ) -> None:
     """One frame's targets: solid boxes, or dashed red ones while lost. Nothing is drawn over a small target.
 
@@ -89,22 +86,24 @@ def draw_targets(
         selected: The id to draw more boldly.
         labels: Each target's class, by id.
         tags: Whether to show ids and confidence.
+        colours: By id, in place of the ids' own.
     """
     weight = line_width(canvas)
     placed = [(row, _corners(row.box, scale)) for row in rows]
+    own = {row.id: (colours or {}).get(row.id) or target_colour(row.id) for row, _ in placed}
     small = [_area(canvas, corners) for row, corners in placed if _is_small(corners, weight) and not row.lost]
     kept = [area.copy() for area in small]
     for row, _ in placed:
-        _draw_trail(canvas, trails.get(row.id, ()), target_colour(row.id), scale)
+        _draw_trail(canvas, trails.get(row.id, ()), own[row.id], scale)
     for area, pixels in zip(small, kept, strict=True):
         area[:] = pixels
     plates = []
     for row, corners in placed:
         width = weight * (2 if row.id == selected else 1)
-        ink, colour = (WHITE, LOST) if row.lost else (BLACK, target_colour(row.id))
+        ink, colour = (WHITE, LOST) if row.lost else (ink_on(own[row.id]), own[row.id])
         if _is_small(corners, weight):  # the line runs outside the box
             corners = _grown(corners, (width + 1) // 2 + 1)
-        _draw_outline(canvas, corners, colour, width, row.lost)
+        _draw_rectangle(canvas, corners, colour, width, row.lost)
         if _area(canvas, corners).size:
             texts = _tag_texts(row, (labels or {}).get(row.id, ""), tags)
             plates.append(Tag(_grown(corners, (width + 1) // 2), texts, ink, colour))
@@ -119,11 +118,18 @@ def draw_truth(canvas: np.ndarray, box: Iterable[float], scale: float = 1.0) -> 
 
 
 def draw_box(canvas: np.ndarray, box: Box, colour: Colour, scale: float = 1.0, weight: int = 1) -> None:
-    """A plain outline, `weight` pixels wide."""
-    _draw_outline(canvas, _corners(box, scale), colour, weight, dashed=False)
+    """A plain rectangle, `weight` pixels wide."""
+    _draw_rectangle(canvas, _corners(box, scale), colour, weight, dashed=False)
 
 
-def _draw_outline(canvas: np.ndarray, corners: Corners, colour: Colour, weight: int, dashed: bool) -> None:
+def draw_polygons(canvas: np.ndarray, polygons: Sequence[np.ndarray], colour: Colour, scale: float = 1.0) -> None:
+    """An outline, as a line half as wide as a box's."""
+    # OpenCV puts a pixel's centre at whole numbers, and takes sixteenths.
+    points = [np.round((polygon * scale - 0.5).clip(-_FAR, _FAR) * 16).astype(np.int32) for polygon in polygons]
+    cv2.polylines(canvas, points, True, colour, line_width(canvas) // 2, cv2.LINE_AA, shift=4)
+
+
+def _draw_rectangle(canvas: np.ndarray, corners: Corners, colour: Colour, weight: int, dashed: bool) -> None:
     left, top, right, bottom = corners[0], corners[1], corners[2] - 1, corners[3] - 1
     if not dashed:
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, weight)

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
+from sketchtrack.box import Box
 from sketchtrack.sequences.drawing.overlay import Overlay
+from sketchtrack.sequences.outlines.outline_file import Outlines, read_outlines
 from sketchtrack.sequences.outputs import check_outputs, locked, replacing
 from sketchtrack.sequences.sources.source import check_same_size
 from sketchtrack.sequences.sources.video_writer import VideoWriter, check_video_name
@@ -20,6 +22,7 @@ def render(
     labels: bool = True,
     trails: bool = True,
     tags: bool = True,
+    outlines: bool = True,
     force: bool = False,
     progress: ProgressCallback = no_progress,
 ) -> int:
@@ -33,6 +36,7 @@ def render(
         labels: Whether to show each target's class.
         trails: Whether to draw where each target has just been.
         tags: Whether to show ids and confidence.
+        outlines: Whether to draw the outlines that lie beside the track file.
         force: Replace a file that exists.
         progress: Called with the frames done and their total. It may raise to stop.
 
@@ -43,8 +47,16 @@ def render(
     check_video_name(out)
     stored = StoredTracks.of(tracks, ids)
     targets, first, last = set(stored.targets), int(stored.rows.frame[0]), int(stored.rows.frame[-1])
-    overlay = Overlay(stored.labels(default="") if labels else None, trails, tags)
+    overlay = Overlay(
+        stored.labels(default="") if labels else None, trails, tags, stored.info.colours if stored.info else None
+    )
+    drawn = read_outlines(stored.path) if outlines else Outlines.of()
     written = 0
+
+    def box_at(frame: int, target: int) -> Box | None:
+        there = stored.rows.on_frame(frame)
+        return next((Box(*box) for box in there.box[there.id == target]), None)
+
     with stored.open_source(source) as opened:
         check_outputs([out], [*stored.inputs, *opened.files], force)
         recording = opened.source
@@ -58,7 +70,8 @@ def render(
                     break
                 check_same_size(recording, frame)
                 rows = [row for row in stored.rows.on_frame(frame.number) if row.id in targets]
-                writer.write(overlay.draw(frame.image, rows), frame.time)
+                polygons = {row.id: drawn.shown(row, box_at) for row in rows} if len(drawn) else None
+                writer.write(overlay.draw(frame.image, rows, polygons), frame.time)
                 written += 1
                 progress(frame.number - first + 1, last - first + 1)
             if not written:

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-Colour = tuple[int, int, int]  # blue, green, red
-Corners = tuple[int, int, int, int]  # left, top, right, bottom, in canvas pixels
+from sketchtrack.sequences.drawing.colours import BLACK, WHITE, Colour
 
-WHITE: Colour = (255, 255, 255)
-BLACK: Colour = (20, 20, 20)
+Corners = tuple[int, int, int, int]  # left, top, right, bottom, in canvas pixels
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _MOST_CHARACTERS = 32
@@ -37,8 +35,14 @@ def draw_label(
     width, height = _plate_size(canvas, text)
     left = max(0, min(corner[0], canvas.shape[1] - width))
     bottom = max(height, min(corner[1], canvas.shape[0]))
-    canvas[bottom - height : bottom, left : left + width] = paper
-    cv2.putText(canvas, text, (left + pad, bottom - pad - stroke - 1), _FONT, scale, ink, stroke, cv2.LINE_AA)
+    plate = canvas[bottom - height : bottom, left : left + width]
+    plate[:] = paper
+    if text.isascii():
+        cv2.putText(canvas, text, (left + pad, bottom - pad - stroke - 1), _FONT, scale, ink, stroke, cv2.LINE_AA)
+    else:
+        inked = plate[pad - 1 :, pad:]
+        coverage = _coverage(canvas, text)[: inked.shape[0], : inked.shape[1], None]
+        inked[: len(coverage), : coverage.shape[1]] = paper + coverage * np.subtract(ink, paper)
 
 
 def draw_tags(canvas: np.ndarray, tags: list[Tag]) -> None:
@@ -46,7 +50,7 @@ def draw_tags(canvas: np.ndarray, tags: list[Tag]) -> None:
     taken = np.array([tag.box for tag in tags], float).reshape(-1, 4)
     coverable = _SLIGHT * (taken[:, 2:] - taken[:, :2]).prod(1)
     for tag in tags:
-        for text in map(_printable, tag.texts):
+        for text in map(_one_line, tag.texts):
             width, height = _plate_size(canvas, text)
             places = _places(tag.box, width, height, canvas.shape)
             shared = np.minimum(places[:, None, 2:], taken[:, 2:]) - np.maximum(places[:, None, :2], taken[:, :2])
@@ -77,11 +81,25 @@ def _type(canvas: np.ndarray) -> tuple[float, int, int]:
 
 def _plate_size(canvas: np.ndarray, text: str) -> tuple[int, int]:
     scale, stroke, pad = _type(canvas)
+    if not text.isascii():
+        height, width = _coverage(canvas, text).shape
+        return width + 2 * pad, height + 2 * (pad - 1)
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, stroke)
     return width + 2 * pad, height + 2 * pad
 
 
-def _printable(text: str) -> str:
-    """OpenCV crashes on a lone surrogate, and starts a new line at a line break."""
-    text = "".join(character if character.isprintable() else " " for character in text[: _MOST_CHARACTERS + 1])
+def _coverage(canvas: np.ndarray, text: str) -> np.ndarray:
+    """OpenCV's type has few scripts."""
+    from sketchtrack.sequences.drawing.fonts import text_coverage  # which loads matplotlib
+
+    return text_coverage(text, 7 * line_width(canvas))
+
+
+def _one_line(text: str) -> str:
+    text = "".join(map(printable, text[: _MOST_CHARACTERS + 1]))
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 3] + "..."
+
+
+def printable(character: str) -> str:
+    """A space for a line break, a lone surrogate and the like. Joiners stay: Persian and Indic spelling needs them."""
+    return character if character.isprintable() or character in "\u200c\u200d" else " "

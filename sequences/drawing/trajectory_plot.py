@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sketchtrack.options import check_choice
+from sketchtrack.sequences.drawing.colours import PALETTE
 from sketchtrack.sequences.drawing.figures import (
-    COLOURS,
     caption,
     draw_path,
     figure_style,
@@ -54,14 +54,14 @@ def trajectory_figure(stored: StoredTracks) -> Figure:
     figure.suptitle(caption(stored.path.name))
     axes = figure.subplot_mosaic([["path", "x"], ["path", "y"], ["path", "confidence"]], width_ratios=(1.2, 1))
     labels, legend = stored.labels(default="target"), []
-    for place, (target, indices) in enumerate(stored.indices_by_target()):
-        colour = COLOURS[place % len(COLOURS)]
+    for target, indices in stored.indices_by_target():
+        colour = stored.colour(target)
         start = _plot_target(axes, stored, indices, colour)
         axes["path"].plot(
             *start, "o", color=colour, markersize=4, markeredgecolor="white", markeredgewidth=0.5, zorder=3
         )
         axes["path"].annotate(str(target), start, (4, 4), textcoords="offset points", color=colour)
-        if len(labels) <= len(COLOURS):
+        if len(labels) <= len(PALETTE):
             legend.append(Line2D([], [], color=colour, label=f"{caption(labels[target])} {target}"))
     legend.append(Line2D([], [], color="grey", linestyle=":", label="lost (best guess)"))
     legend.append(Line2D([], [], color="grey", marker="o", markersize=4, linestyle="", label="start"))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from sketchtrack.sequences.measurements import Calibration, Zone
@@ -29,15 +29,27 @@ class DrawnZone:
 
 @dataclass(frozen=True)
 class Arena:
-    """Making one that cannot be measured with is a ValueError."""
+    """What measuring needs besides the tracks."""
 
     scale: Scale | None = None
     zones: tuple[DrawnZone, ...] = ()
+    point: Literal["centre", "bottom"] = "centre"  # of a box, that is measured
 
-    def __post_init__(self) -> None:
+    def checked(self) -> "Arena":
+        """Itself, or a ValueError in the user's words if it cannot be measured with."""
+        import shapely
+
+        for zone in self.zones:
+            if not zone.name.strip():
+                raise ValueError("A zone needs a name.")
+            if len(set(zone.points)) < 3 or not shapely.Polygon(zone.points).is_valid:
+                raise ValueError(f"The edge of {zone.name} crosses itself, or holds no area.")
+        if self.scale and len(self.scale.points) == 4 and not _is_convex(self.scale.points):
+            raise ValueError("The floor's four corners must go round a rectangle in order.")
         if self.scale or self.zones:
             self.calibration()
             self.polygons()
+        return self
 
     def calibration(self) -> "Calibration":
         from sketchtrack.sequences.measurements import Calibration  # which loads SciPy and matplotlib
@@ -62,3 +74,9 @@ class Arena:
 
         check_names([zone.name for zone in self.zones])
         return [Zone(zone.name, zone.points) for zone in self.zones]
+
+
+def _is_convex(corners: tuple[Point, ...]) -> bool:
+    sides = [(b[0] - a[0], b[1] - a[1]) for a, b in zip(corners, corners[1:] + corners[:1], strict=True)]
+    turns = [a[0] * b[1] - a[1] * b[0] for a, b in zip(sides, sides[1:] + sides[:1], strict=True)]
+    return min(turns) > 0 or max(turns) < 0

@@ -1,6 +1,7 @@
 """Frames that arrive while the live picture is held, so that the trackers can catch up afterwards."""
 
 from collections import deque
+from collections.abc import Iterator
 
 from sketchtrack.sequences.sources.source import Frame
 
@@ -18,6 +19,9 @@ class Backlog:
 
     def __len__(self) -> int:
         return len(self._frames)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(self._frames)
 
     def add(self, frame: Frame) -> None:
         if not self._frames:

@@ -1,10 +1,11 @@
 """Tracking the pending frames that have a box on one side only, a frame at a time."""
 
-from sketchtrack.protocols import Inspection
+from sketchtrack.offline.mending import Reunion
+from sketchtrack.protocols import DOUBT, Inspection
 from sketchtrack.sequences.edits.frame_cache import FrameCache
 from sketchtrack.sequences.edits.online_tracker import OnlineTracker, TrackerChoice
 from sketchtrack.sequences.edits.store import TrackStore
-from sketchtrack.sequences.edits.track import PendingRun
+from sketchtrack.sequences.edits.track import IN_QUESTION, PendingRun, Track
 from sketchtrack.sequences.sources.source import Frame, check_same_size
 from sketchtrack.sequences.tracks.rows import TrackRow
 
@@ -12,7 +13,8 @@ from sketchtrack.sequences.tracks.rows import TrackRow
 class OnlinePass:
     """One tracker that moves through the recording, and takes along every target that is pending from where it is.
 
-    It keeps what it has learned for as long as it is asked for the next frame.
+    It keeps what it has learned for as long as it is asked for the next frame. A target that meets its earlier
+    track again is let go, and those rows stand.
     """
 
     def __init__(self, store: TrackStore, frames: FrameCache, choice: TrackerChoice) -> None:
@@ -20,6 +22,8 @@ class OnlinePass:
         self._tracker = OnlineTracker(choice)
         self._place: tuple[int, int] | None = None  # the frame that the tracker saw last, and its direction
         self._rows: dict[int, TrackRow] = {}  # what it gave there
+        self._reunions: dict[int, Reunion] = {}
+        self._astray: dict[int, set[int]] = {}  # by target, the others that were on its object
 
     def inspect(self, frame: int) -> dict[int, Inspection]:
         """The method at work, if this frame was the last one tracked."""
@@ -57,12 +61,32 @@ class OnlinePass:
                 self._tracker.place(target, self._frames.near(origin).image, row.box)
             elif row != self._rows.get(target):  # an edit has changed its track, or it is done
                 self._tracker.remove(target)
+        for target, track in wanted.items():
+            if target not in self._tracker.ids or origin in track.keyframes:
+                self._reunions[target], self._astray[target] = Reunion(), now.sharing(target, origin)
         self._tracker.learn([wanted[target] for target in wanted.keys() - self._tracker.ids], self._frames, origin)
-        rows = self._rows = self._tracker.track(frame)
+        astray = {other for target in wanted for other in self._astray[target]}
+        settled = (box for other, box in now.settled_boxes(frame.number).items() if other not in astray)
+        rows = self._rows = self._tracker.track(frame, settled)
         self._place = frame.number, step
+        kept = {
+            run: run.frames
+            for run in runs
+            if frame.number in run.frames and self._has_met(wanted[run.target], rows[run.target])
+        }
         self._store.record(
-            (run, _common(run.frames, passed), [rows[run.target]] if frame.number in run.frames else []) for run in runs
+            (
+                (run, _common(run.frames, passed), [rows[run.target]] if frame.number in run.frames else [])
+                for run in runs
+            ),
+            kept,
         )
+
+    def _has_met(self, track: Track, new: TrackRow) -> bool:
+        if (old := track.row(new.frame)) is None:
+            return False
+        in_doubt = new.lost or new.confidence < DOUBT
+        return self._reunions[track.id].see(new.box, in_doubt, old.box, old.confidence / IN_QUESTION, old.lost)
 
 
 def _common(first: range, second: range) -> range:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import sketchtrack
+from sketchtrack.box import Box
+from sketchtrack.engine.engine import Engine
 from sketchtrack.protocols import Inspection
 from sketchtrack.sequences.edits.frame_cache import FrameCache
 from sketchtrack.sequences.edits.track import Track
 from sketchtrack.sequences.sources.source import Frame
-from sketchtrack.sequences.tracks.rows import TrackRow
+from sketchtrack.sequences.tracks.rows import UNMEASURED, TrackRow
 from sketchtrack.sequences.tracks.targets import Targets, fits, last_sighting
 
 _MOST_KEYFRAMES = 4  # that a target is learned from, since each costs a seek
@@ -45,13 +47,22 @@ class OnlineTracker(Targets):
             self.place(row.id, frames.near(row.frame).image, row.box)
             self.keep_angle(row.id, row.angle)
 
-    def track(self, frame: Frame) -> dict[int, TrackRow]:
-        """Each target's row on the next frame. Velocities are for time running forwards, whatever `step` is."""
+    def track(self, frame: Frame, settled: Iterable[Box] = ()) -> dict[int, TrackRow]:
+        """Each target's row on the next frame. Velocities are for time running forwards, whatever `step` is.
+
+        The engine keeps its targets clear of the `settled` boxes of others.
+        """
+        if isinstance(self.tracker, Engine):
+            self.tracker.settled = list(settled)
         if not self.ids:
             return {}
         step, rows = self._step, self.update(frame._replace(time=frame.time * self._step))
         return {
-            target: row._replace(time=frame.time, velocity=(row.velocity[0] * step, row.velocity[1] * step))
+            target: row._replace(
+                time=frame.time,
+                velocity=(row.velocity[0] * step, row.velocity[1] * step),
+                change=row.change if step > 0 else UNMEASURED,
+            )
             for target, row in sorted(rows.items())
         }
 

@@ -7,15 +7,20 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from sketchtrack.box import Box
-from sketchtrack.offline.fill import fill_spans
+from sketchtrack.offline.fill import fill_spans, pass_maker
+from sketchtrack.offline.fusion import estimates_of
+from sketchtrack.offline.mending import mend
+from sketchtrack.offline.reading import FrameReader
 from sketchtrack.offline.spans import Span
 from sketchtrack.protocols import Estimate
 from sketchtrack.sequences.edits.frame_cache import FrameCache
 from sketchtrack.sequences.edits.online_pass import OnlinePass
 from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.edits.store import TrackStore
-from sketchtrack.sequences.edits.track import PendingRun, Track
+from sketchtrack.sequences.edits.track import IN_QUESTION, PendingRun, Track
 from sketchtrack.sequences.sources.source import FrameImages, Recording
 from sketchtrack.sequences.tracks.rows import TrackRow
 
@@ -29,7 +34,8 @@ class _Superseded(Exception):
 class Retracker:
     """A thread that tracks whatever is pending, the targets that were edited last first.
 
-    A span between two keyframes is filled from both ends, and arrives whole. Other runs grow a frame at a time.
+    A span between two keyframes is filled from both ends, as far as its old rows prove wrong, and arrives whole.
+    Other runs grow a frame at a time.
 
     Args:
         store: Where the work comes from, and its rows go.
@@ -103,11 +109,17 @@ class Retracker:
             self._frames.close()
 
     def _work(self) -> None:
+        now = self._store.now
         if not (self._is_warm or self.stopped):
             self._choice.warm_up()
             self._is_warm = True
         elif self.stopped or not (runs := self._next_runs()):
             self._closing.wait(_IDLE_SECONDS)
+        elif solver := next(
+            filter(None, (track.found for track in now.tracks.values() if track.pending_in(self._length))), None
+        ):
+            own = {target: track for target, track in now.tracks.items() if track.found is solver}
+            self._store.record_solved(now, solver.solved(own))
         elif runs[0].direction:
             self._online_pass.advance(runs)
         else:
@@ -140,24 +152,37 @@ class Retracker:
                 raise _Superseded
             edition = self._store.now.edition
 
+        astray = {other for span in left for end in span[1:3] for other in now.sharing(span.target, end)}
+
         def known(frame: int) -> dict[int, Box]:
-            return {
-                row.id: row.box for row in now.on(frame) if not row.lost and frame not in now.tracks[row.id].pending
-            }
+            return {target: box for target, box in now.settled_boxes(frame).items() if target not in astray}
 
         keyframes = {run.target: _keyframes(now.tracks[run.target]) for run in runs}
         for span in left:  # whose ends may be rows that the tracker was sure of
             keyframes[span.target] |= {span.start: span.first, span.stop: span.last}
         tracker, seed, options = self._choice
         fps = self._frames.source.fps
+
+        def take(span: Span, estimates: dict[int, Estimate], kept: range = range(0)) -> None:
+            nonlocal arrived
+            run = left.pop(span)
+            anew = {number: estimate for number, estimate in estimates.items() if number not in kept}
+            rows = _rows_of(run, anew, images, now.tracks[run.target].row(span.start), fps)
+            self._store.record([(run, run.frames, rows)], {run: kept})
+            arrived += len(run.frames)
+
+        reader = FrameReader(images)
+        new_pass = pass_maker(reader, keyframes, tracker, seed, options)
         try:
+            for span in list(left):
+                if (earlier := _earlier_pass(now.tracks[span.target], span)) is not None:
+                    rows, kept = mend(new_pass, reader, span, earlier, known, lambda: progress(arrived, boxes))
+                    frames = range(span.start + kept.start, span.start + kept.stop)
+                    take(span, estimates_of(rows, span.start, span.stop), frames)
             for span, estimates in fill_spans(
                 images, keyframes, list(left), known=known, tracker=tracker, seed=seed, progress=progress, **options
             ):
-                run = left.pop(span)
-                rows = _rows_of(run, estimates, images, now.tracks[run.target].row(span.start), fps)
-                self._store.record([(run, run.frames, rows)])
-                arrived += len(run.frames)
+                take(span, estimates)
         finally:
             self._under_way = 0
 
@@ -167,14 +192,27 @@ def _span_of(run: PendingRun) -> Span:
     return Span(run.target, run.frames.start - 1, run.frames.stop, run.before, run.after)
 
 
+def _earlier_pass(track: Track, span: Span) -> np.ndarray | None:
+    """A span's old rows as a pass, if they reach both its ends. The nearest stand in on the ends and damaged frames."""
+    rows, first = track.rows(range(span.start + 1, span.stop)), track.row(span.start)
+    if not (first and track.row(span.start + 1) and track.row(span.stop - 1) and rows.confidence.any()):
+        return None
+    rows = rows[np.searchsorted(rows.frame, np.arange(span.start, span.stop + 1)).clip(0, len(rows) - 1)]
+    return np.c_[rows.box, np.minimum(rows.confidence / IN_QUESTION, 1), rows.lost, rows.angle - first.angle]
+
+
 def _rows_of(
     run: PendingRun, estimates: dict[int, Estimate], images: FrameImages, first: TrackRow | None, fps: float
 ) -> list[TrackRow]:
     """A span's estimates count pixels a frame, and degrees from its first keyframe. A damaged frame gets no row."""
-    rows = (TrackRow.estimated(number, images.time(number), run.target, estimates[number]) for number in run.frames)
+    rows = (TrackRow.estimated(number, images.time(number), run.target, each) for number, each in estimates.items())
     angle = first.angle if first else 0.0
     return [
-        row._replace(velocity=(row.velocity[0] * fps, row.velocity[1] * fps), angle=row.angle + angle)
+        row._replace(
+            velocity=(row.velocity[0] * fps, row.velocity[1] * fps),
+            angle=row.angle + angle,
+            change=images.change(row.frame),
+        )
         for row in rows
         if not math.isnan(row.time)
     ]

@@ -1,26 +1,28 @@
 """The model of edits: a recording's tracks, what a person can do to them, and undo and redo."""
 
-import math
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sketchtrack.box import Box, iou
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.sequences.edits.arena import Arena
 from sketchtrack.sequences.edits.intervals import END, Intervals
-from sketchtrack.sequences.edits.track import PendingRun, State, Track
+from sketchtrack.sequences.edits.strays import Size, absence_around, entry_frame
+from sketchtrack.sequences.edits.track import PendingRun, Track
+from sketchtrack.sequences.outlines.outline_file import Outlines
 from sketchtrack.sequences.tracks.exports import check_labels
 from sketchtrack.sequences.tracks.rows import RECORD, TrackRow, Tracks
 
 MAX_LABEL_CHARACTERS = 100
 _UNDO_STEPS = 200
-_LOSS_FRAMES = 10  # from a loss, within which a target is likely to be partly hidden
+_SAME_OBJECT = 0.5  # an overlap
+_NO_OUTLINES = Outlines.of()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,21 @@ class Snapshot:
     last_id: int = 0
     edition: int = 0
     version: int = 0
+    outlines: Outlines = _NO_OUTLINES
 
     def on(self, frame: int) -> list[TrackRow]:
         """The rows of one frame."""
         return [row for track in self.tracks.values() if (row := track.row(frame))]
+
+    def settled_boxes(self, frame: int) -> dict[int, Box]:
+        """Those on a frame that a target being tracked should keep clear of."""
+        return {row.id: row.box for row in self.on(frame) if not (row.lost or frame in self.tracks[row.id].pending)}
+
+    def sharing(self, target: int, frame: int) -> set[int]:
+        """The targets whose tracked box is where a person has put this one. They are probably on its object."""
+        own = self.tracks[target].row(frame)
+        others = (row for row in self.on(frame) if not row.keyframe)
+        return {row.id for row in others if own and own.keyframe and iou(row.box, own.box) > _SAME_OBJECT}
 
     def rows(self) -> Tracks:
         """All rows, as a track file has them."""
@@ -53,9 +66,13 @@ class Snapshot:
         """The tracking that is left to do in a recording of this length."""
         return [run for track in self.tracks.values() for run in track.pending_runs if run.frames.start < length]
 
+    def first_pending(self, length: int) -> int:
+        """The frame before which everything is tracked."""
+        return min([length, *(run.frames.start for run in self.pending_runs(length))])
+
     def pending_count(self, length: int) -> int:
         """The boxes that are left to track."""
-        return sum(track.pending.count(length) for track in self.tracks.values() if not track.locked)
+        return sum(track.pending.count(length) for track in self.tracks.values())
 
 
 class Edit(NamedTuple):
@@ -65,6 +82,8 @@ class Edit(NamedTuple):
     frame: int | None  # where it was made
     tracks: Mapping[int, Track]  # those that it touched, as they were; one without rows did not exist
     arena: Arena | None = None
+    loss: str = ""  # what it took away, such as "200 boxes and 3 keyframes"
+    outlines: Outlines | None = None
 
     @property
     def target(self) -> int | None:
@@ -72,14 +91,18 @@ class Edit(NamedTuple):
         return next(iter(self.tracks), None)
 
 
+Kept = Mapping[PendingRun, range]
+
+
 class TrackStore:
     """Any thread may edit it. An edit either happens whole, or raises ValueError in the user's words.
 
     Edits only mark frames as pending. `OnlinePass` and `Retracker` track them, and hand their rows to `record`.
+    `size` is the picture's.
     """
 
-    def __init__(self, snapshot: Snapshot | None = None) -> None:
-        self.now = snapshot or Snapshot()
+    def __init__(self, size: Size, snapshot: Snapshot | None = None) -> None:
+        self.size, self.now = size, snapshot or Snapshot()
         self.undone: list[Edit] = []
         self.done: deque[Edit] = deque(maxlen=_UNDO_STEPS)
         self.lock = threading.RLock()  # held through each change
@@ -88,24 +111,22 @@ class TrackStore:
         return self.now.last_id + 1
 
     def place(self, row: TrackRow) -> Edit:
-        """Make or move a keyframe, and have the spans on both sides tracked again. `new_id()` adds a target.
+        """Make or move a keyframe, and put the spans on both sides in question. An id from `new_id()` up adds a target.
 
         Where the target was absent, it is present from here to the end of that gap. The gap's earlier part stays.
-        At or beside a loss, sure rows that this box joins up with stay: see `_reach_of_correction`.
         """
         with self.lock:
-            if row.id == self.new_id():
+            if row.id >= self.new_id():
                 if sum(row.frame in track.present for track in self.now.tracks.values()) >= MAX_TARGETS:
                     raise ValueError(f"Another target is past the limit of {MAX_TARGETS} on one frame.")
                 track, verb = Track(row.id), "adding"
             else:
-                track, verb = self._free(row.id), "correcting"
-            reach = _reach_of_correction(self._before_edits_at(track, row.frame), track.reach(row.frame), row)
+                track, verb = self._before_boxes_at(self._free(row.id), row.frame), "correcting"
+            reach = track.reach(row.frame)
             if row.frame not in track.present:
                 reach = range(row.frame, track.present.gap_around(row.frame).stop)
-            track = replace(track, present=track.present | [reach], pending=track.pending | [reach])
-            placed = track.with_keyframe(row.moving_as(track.row(row.frame)))
-            return self._commit(f"{verb} #{row.id}", row.frame, placed)
+            placed = track.awaiting(reach).with_keyframe(row.moving_as(track.row(row.frame)))
+            return self._commit(f"{verb} #{row.id}", row.frame, placed, tells_loss=False)
 
     def delete_keyframe(self, target: int, frame: int) -> Edit:
         """Make a keyframe an ordinary frame, and have its two spans tracked again as one."""
@@ -116,46 +137,42 @@ class TrackStore:
                 raise ValueError(f"#{target} has no keyframe on frame {frame}.")
             if reach == track.present.around(frame):
                 raise ValueError(f"#{target} has no other keyframe to be tracked from. Mark it absent, or delete it.")
-            track = track.with_rows([row._replace(keyframe=False)], range(frame, frame + 1))
+            # The rows that came of it would agree with each other, and so stand, if they were not made unsure.
+            rows = Tracks(track.rows(reach).records.copy())
+            rows.keyframe[:], rows.confidence[:] = False, 0
             return self._commit(
-                f"deleting a keyframe of #{target}", frame, replace(track, pending=track.pending | [reach])
+                f"deleting a keyframe of #{target}", frame, track.with_rows(rows, reach).awaiting(reach)
             )
 
     def mark_absent(self, target: int, start: int, stop: int | None = None) -> Edit:
-        """Take a target out from frame `start` to before `stop`.
-
-        With no `stop`: for all the time that it is lost, if it is lost here, or else up to its next keyframe.
-        """
+        """Take a target out from frame `start` to before `stop`. With no `stop`, see `absence_around`."""
         with self.lock:
             track = self._free(target)
-            if stop is None:
-                next_key = min((key for key in track.keyframes if key > start), default=END)
-                frames = track.run_of(start, State.LOST) or range(start, next_key)
-            else:
-                frames = range(start, stop)
+            frames = absence_around(track, start, self.size) if stop is None else range(start, stop)
             if not track.present & [frames]:
                 raise ValueError(f"#{target} is absent there already.")
+            if not (rest := track.without(frames)).pages:
+                raise ValueError(f"That would leave #{target} with no box at all. To be rid of it, delete it.")
             until = "on" if frames.stop == END else f"to {frames[-1]}"
-            name = f"marking #{target} absent from frame {frames.start} {until}"
-            return self._commit(name, start, track.without(frames))
+            return self._commit(f"marking #{target} absent from frame {frames.start} {until}", start, rest)
 
     def extend_back(self, target: int, frame: int) -> Edit:
-        """Have a target tracked backwards through the gap before the run of frames that holds `frame`."""
+        """Have a target tracked backwards from the run of frames that holds `frame`, to where it enters."""
         with self.lock:
             track = self._free(target)
             if (run := track.present.around(frame)) is None:
                 raise ValueError(f"#{target} is absent on frame {frame}. Draw its box first.")
             if run.start == 0:
                 raise ValueError(f"#{target} reaches back to the first frame already.")
-            gap = [track.present.gap_around(run.start - 1)]
-            extended = replace(track, present=track.present | gap, pending=track.pending | gap)
+            extended = track.awaiting(track.present.gap_around(run.start - 1))
             return self._commit(f"tracking #{target} back from frame {run.start}", frame, extended)
 
-    def split(self, target: int, frame: int) -> Edit:
-        """Give a target's track from this frame on to a new target."""
+    def split(self, target: int, frame: int, new: int = 0) -> Edit:
+        """Give a target's track from this frame on to a new target, whose id is `new` if that is not taken."""
         with self.lock:
+            new = max(new, self.new_id())
             track, tail = self._free(target), range(frame, END)
-            first, second = track.without(tail), Track(self.new_id(), label=track.label).with_part(track, tail)
+            first, second = track.without(tail), Track(new, label=track.label).with_part(track, tail)
             if not (first.pages and second.pages):
                 raise ValueError(f"#{target} needs boxes both before frame {frame} and from it on to be split.")
             return self._commit(f"splitting #{second.id} off #{target}", frame, _with_keyframe_at(second, frame), first)
@@ -197,7 +214,7 @@ class TrackStore:
     ) -> Edit:
         """Change what is given of a target's label, its colour (`#rrggbb`), and whether it is hidden or locked.
 
-        A locked target cannot be edited, and is not tracked again.
+        A locked target cannot be edited. What was left to track of it is still tracked.
         """
         if colour is not None and not re.fullmatch("#[0-9a-fA-F]{6}", colour):
             raise ValueError(f"A colour is written #rrggbb, not {colour!r:.40}.")
@@ -218,8 +235,30 @@ class TrackStore:
     def set_arena(self, arena: Arena) -> Edit:
         """Replace the scale and the zones."""
         with self.lock:
-            name = "changing the zones" if arena.scale == self.now.arena.scale else "changing the scale"
+            old = self.now.arena
+            name = "changing the scale" if arena.scale else "removing the scale"
+            if len(arena.zones) < len(old.zones):
+                name = "removing " + " and ".join(zone.name for zone in old.zones if zone not in arena.zones)
+            elif arena.scale == old.scale:
+                name = "changing the zones" if arena.point == old.point else "changing the point that is measured"
             return self._push(Edit(name, None, {}, arena))
+
+    def replace_tracks(self, name: str, tracks: Iterable[Track], outlines: Outlines | None = None) -> Edit:
+        """Put in what a long job has made. A track with no rows removes its target."""
+        with self.lock:
+            return self._push(Edit(name, None, {track.id: track for track in tracks}, outlines=outlines))
+
+    def record_solved(self, before: Snapshot, tracks: Mapping[int, Track]) -> None:
+        """Take whole tracks that were worked out from a snapshot, unless anything has changed since."""
+        with self.lock:
+            if self.now is before:
+                self._update(tracks)
+
+    def look(self, target: int, frame: int) -> None:
+        """Note that a person has checked a target's box. It is not a step of the history."""
+        with self.lock:
+            track = self._known(target)
+            self._update({target: replace(track, looks=tuple(sorted({*track.looks, frame})))})
 
     def undo(self) -> Edit:
         """Take back the last edit, with the tracking of its targets since."""
@@ -236,14 +275,34 @@ class TrackStore:
             self.done.append(self._apply(self.undone.pop()))
             return self.done[-1]
 
-    def record(self, results: Iterable[tuple[PendingRun, range, Iterable[TrackRow]]]) -> None:
-        """Take a tracker's rows for some frames of each run, unless an edit has changed that run meanwhile."""
+    def record(self, results: Iterable[tuple[PendingRun, range, Iterable[TrackRow]]], kept: Kept | None = None) -> None:
+        """Take a tracker's rows for some frames of each run, unless an edit has changed that run meanwhile.
+
+        `kept` gives for some of the runs the frames whose old rows have proved right.
+        """
         with self.lock:
-            tracks = dict(self.now.tracks)
+            tracks: dict[int, Track] = {}
             for run, frames, rows in results:
-                if (track := tracks.get(run.target)) and run in track.pending_runs:
-                    tracks[run.target] = replace(track.with_rows(rows, frames), pending=track.pending - [frames])
-            self.now = replace(self.now, tracks=tracks, version=self.now.version + 1)
+                track = tracks.get(run.target) or self.now.tracks.get(run.target)
+                if track and run in track.pending_runs:
+                    tracks[run.target] = self._recorded(track, run, frames, Tracks.of(rows), (kept or {}).get(run))
+            self._update(tracks)
+
+    def _recorded(self, track: Track, run: PendingRun, frames: range, rows: Tracks, kept: range | None) -> Track:
+        is_new_ground = not len(track.rows(frames))
+        if kept and run.direction:  # as far as there are old rows
+            kept = Intervals.of_frames(track.rows(kept).frame).around(run.next_frame)
+        if kept:
+            track = track.standing(kept)
+        for part in Intervals.of([frames]) - [kept or range(0)]:
+            own = rows[(rows.frame >= part.start) & (rows.frame < part.stop)]
+            track = replace(track.with_rows(own, part), pending=track.pending - [part])
+        if run.direction < 0 and is_new_ground and (entry := entry_frame(track, frames.start, self.size)):
+            track = track.without(range(run.frames.start, entry))
+        return track
+
+    def _update(self, tracks: Mapping[int, Track]) -> None:
+        self.now = replace(self.now, tracks={**self.now.tracks, **tracks}, version=self.now.version + 1)
 
     def _known(self, target: int) -> Track:
         if target not in self.now.tracks:
@@ -255,10 +314,10 @@ class TrackStore:
             raise ValueError(f"#{target} is locked. Unlock it first.")
         return track
 
-    def _before_edits_at(self, track: Track, frame: int) -> Track:
-        """A track as it was before the latest edits on this frame, so that adjusting a box is part of drawing it."""
+    def _before_boxes_at(self, track: Track, frame: int) -> Track:
+        """A track as it was before the latest boxes on this frame, so that adjusting a box is part of drawing it."""
         for edit in reversed(self.done):
-            if edit.frame != frame or list(edit.tracks) != [track.id]:
+            if edit.frame != frame or edit.name not in (f"adding #{track.id}", f"correcting #{track.id}"):
                 break
             track = edit.tracks[track.id]
         return track
@@ -268,8 +327,14 @@ class TrackStore:
             raise ValueError("That takes two different targets.")
         return self._free(target), self._free(other)
 
-    def _commit(self, name: str, frame: int | None, *tracks: Track) -> Edit:
-        return self._push(Edit(name, frame, {track.id: _settled(track) for track in tracks}))
+    def _commit(self, name: str, frame: int | None, *tracks: Track, tells_loss: bool = True) -> Edit:
+        before = [self.now.tracks[track.id] for track in tracks if track.id in self.now.tracks]
+        loss = _loss(before, tracks) if tells_loss else ""
+        changed = {track.id: _settled(track) for track in tracks}
+        # Animals that were found together are solved again together, and undoing must take that back too.
+        solvers = [track.found for track in tracks if track.found and track.pending]
+        others = {i: track for i, track in self.now.tracks.items() if track.found in solvers and i not in changed}
+        return self._push(Edit(name, frame, changed | others, loss=loss))
 
     def _push(self, edit: Edit) -> Edit:
         self.done.append(self._apply(edit))
@@ -281,9 +346,12 @@ class TrackStore:
         old = self.now
         tracks = {target: track for target, track in sorted({**old.tracks, **edit.tracks}.items()) if track.pages}
         last_id = max([old.last_id, *edit.tracks])
-        self.now = Snapshot(tracks, edit.arena or old.arena, last_id, old.edition + 1, old.version + 1)
+        outlines = old.outlines if edit.outlines is None else edit.outlines
+        self.now = Snapshot(tracks, edit.arena or old.arena, last_id, old.edition + 1, old.version + 1, outlines)
         before = {target: old.tracks.get(target, Track(target)) for target in edit.tracks}
-        return edit._replace(tracks=before, arena=edit.arena and old.arena)
+        return edit._replace(
+            tracks=before, arena=edit.arena and old.arena, outlines=None if edit.outlines is None else old.outlines
+        )
 
 
 def checked_label(label: str) -> str:
@@ -294,25 +362,11 @@ def checked_label(label: str) -> str:
     return label
 
 
-def _reach_of_correction(track: Track, reach: range, row: TrackRow) -> range:
-    """The part of a keyframe's spans that it puts in question.
-
-    A box at or beside a loss often shows what hid the target, and a tracker that starts from it would follow that. So
-    where the target is sure again beyond that loss, within a box's length of this one, the rows from there on stay.
-    """
-
-    def sure_beyond_loss(step: int) -> int | None:
-        nearby = takewhile(lambda old: abs(old.frame - row.frame) <= _LOSS_FRAMES, track.rows_from(row.frame, step))
-        lost = next((old for old in nearby if old.lost and old.frame not in track.pending), None)
-        if lost is None:
-            return None
-        loss = track.run_of(lost.frame, State.LOST, State.DOUBTFUL)
-        frame = loss.stop if step > 0 else loss.start - 1
-        sure = track.row(frame) if frame in reach and frame not in track.pending else None
-        return frame if sure and math.dist(sure.box.centre, row.box.centre) <= max(row.box.w, row.box.h) else None
-
-    before, after = sure_beyond_loss(-1), sure_beyond_loss(1)
-    return range(reach.start if before is None else before + 1, reach.stop if after is None else after)
+def _loss(before: Sequence[Track], after: Sequence[Track]) -> str:
+    boxes = sum(track.count for track in before) - sum(track.count for track in after)
+    keys = sum(len(track.keyframes) for track in before) - sum(len(track.keyframes) for track in after)
+    counts = (boxes, "box", "boxes"), (keys, "keyframe", "keyframes")
+    return " and ".join(f"{count:,} {one if count == 1 else more}" for count, one, more in counts if count > 0)
 
 
 def _with_keyframe_at(track: Track, frame: int) -> Track:
@@ -325,4 +379,4 @@ def _settled(track: Track) -> Track:
     """If an edit has left a track only pending rows, there is nothing to track them from, so they stand as they are."""
     if not track.pages or track.present - track.pending:
         return track
-    return replace(track, present=Intervals.of_frames(track.rows().frame), pending=Intervals())
+    return replace(track.standing(range(END)), present=Intervals.of_frames(track.rows().frame))

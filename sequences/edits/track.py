@@ -10,15 +10,17 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from sketchtrack.box import Box
+from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.edits.intervals import END, Intervals
-from sketchtrack.sequences.tracks.rows import DOUBT, RECORD, TrackRow, Tracks
+from sketchtrack.sequences.tracks.rows import RECORD, TrackRow, Tracks
 
 PAGE_FRAMES = 128
+IN_QUESTION = 0.5  # times its confidence, while a row waits to be tracked again: in doubt, for every reader
 _SUMMARY = np.dtype([("state", "u1"), ("confidence", "f4")])
 
 Direction = Literal[-1, 0, 1]  # backwards, from both ends, or forwards
@@ -71,6 +73,11 @@ class PendingRun(NamedTuple):
         return self.frames[-1 if self.direction < 0 else 0]
 
 
+class Solver(Protocol):
+    def solved(self, tracks: Mapping[int, "Track"]) -> dict[int, "Track"]:
+        """Tracks that it made, with nothing left pending."""
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
     """A target through a recording.
@@ -78,9 +85,12 @@ class Track:
     Attributes:
         pages: Its rows, by frame // PAGE_FRAMES. No page is empty.
         present: The frames on which it should have a row. On all others it is absent.
-        pending: Those of them that wait to be tracked. A row there is an old one, kept until a new one comes.
+        pending: Those of them that wait to be tracked. A row there is an old one, kept until a new one comes,
+            with its confidence lowered by IN_QUESTION.
         keyframes: The frames of the boxes that a person gave, in order.
+        looks: The frames on which a person has checked its present box, in order.
         colour: `#rrggbb`, or None for its id's own.
+        found: What tracks it in the tracker's place, since "Find animals" made it. It is not saved.
     """
 
     id: int
@@ -92,16 +102,15 @@ class Track:
     colour: str | None = None
     hidden: bool = False
     locked: bool = False
+    looks: tuple[int, ...] = ()
+    found: Solver | None = None
 
     def row(self, frame: int) -> TrackRow | None:
         page = np.frombuffer(self.pages.get(frame // PAGE_FRAMES, b""), RECORD)
         index = bisect_left(page["frame"], frame)
         if index == len(page) or page["frame"][index] != frame:
             return None
-        number, time, target, box, confidence, lost, keyframe, velocity, angle = page[index].item()
-        return TrackRow(
-            number, time, target, Box(*box.tolist()), confidence, lost, keyframe, tuple(velocity.tolist()), angle
-        )
+        return Tracks(page)[index]
 
     def rows(self, frames: range = range(END)) -> Tracks:
         """The rows on these frames, read-only."""
@@ -128,8 +137,8 @@ class Track:
 
     @cached_property
     def pending_runs(self) -> list[PendingRun]:
-        """The tracking that is left to do. A locked track has none."""
-        return [self._pending_run(frames) for frames in self.pending if not self.locked]
+        """The tracking that is left to do."""
+        return [self._pending_run(frames) for frames in self.pending]
 
     def reach(self, frame: int) -> range:
         """The frames that a keyframe here bears on: up to the keyframes on either side, or to an absence."""
@@ -138,27 +147,45 @@ class Track:
         later = min((key for key in self.keyframes if key > frame), default=END)
         return range(max(earlier, run.start), min(later, run.stop))
 
-    def run_of(self, frame: int, *kinds: State) -> range:
-        """The frames round this one that are all in one of these states. It is empty if this one is not."""
-        states, _ = self.states(range(max(frame, (max(self.pages, default=0) + 1) * PAGE_FRAMES) + 1))
-        return Intervals.of_frames(np.flatnonzero(np.isin(states, kinds))).around(frame) or range(frame, frame)
+    @property
+    def count(self) -> int:
+        """How many rows it has."""
+        return sum(map(len, self.pages.values())) // RECORD.itemsize
+
+    def pending_in(self, length: int) -> Intervals:
+        """What waits to be tracked in a recording of this length."""
+        return self.pending & [range(length)]
+
+    def awaiting(self, frames: range) -> "Track":
+        """Present on these frames, and to be tracked there."""
+        track = self._scaled(Intervals.of([frames]) - self.pending, IN_QUESTION)
+        return replace(track, present=self.present | [frames], pending=self.pending | [frames])
+
+    def standing(self, frames: range) -> "Track":
+        """With its old rows on these frames as they were before they were put in question."""
+        return replace(self._scaled(self.pending & [frames], 1 / IN_QUESTION), pending=self.pending - [frames])
 
     def with_rows(self, rows: Iterable[TrackRow], replacing: range) -> "Track":
         """With these rows, which lie on the frames `replacing`, in place of those that it has there."""
-        records = np.frombuffer(bytearray(Tracks.of(rows).records.tobytes()), RECORD)  # far quicker than `copy`
-        records["id"] = self.id
+        records = Tracks.of(rows).records
+        if (records["id"] != self.id).any():
+            records = np.frombuffer(bytearray(records.tobytes()), RECORD)  # far quicker than `copy`
+            records["id"] = self.id
         pages, indices = dict(self.pages), records["frame"] // PAGE_FRAMES
         edges = [*np.flatnonzero(np.diff(indices, prepend=-1)).tolist(), len(records)]
         added = {int(indices[start]): records[start:stop].tobytes() for start, stop in pairwise(edges)}
         for index in {*self._pages_of(replacing), *added}:
-            old = pages.pop(index, b"")
+            if (old := pages.pop(index, None)) is None:
+                pages[index] = Page(added[index])
+                continue
             frames = np.frombuffer(old, RECORD)["frame"]
             start, stop = (bisect_left(frames, edge) * RECORD.itemsize for edge in (replacing.start, replacing.stop))
             if page := old[:start] + added.get(index, b"") + old[stop:]:
                 pages[index] = Page(page)
         kept = (key for key in self.keyframes if key not in replacing)
         keyframes = sorted([*kept, *records["frame"][records["keyframe"]].tolist()])
-        return replace(self, pages=pages, keyframes=tuple(keyframes))
+        looks = tuple(look for look in self.looks if look not in replacing)
+        return replace(self, pages=pages, keyframes=tuple(keyframes), looks=looks)
 
     def with_part(self, other: "Track", frames: range) -> "Track":
         """With all that another track has on these frames, in place of its own."""
@@ -166,6 +193,9 @@ class Track:
             self.with_rows(other.rows(frames), frames),
             present=(self.present - [frames]) | (other.present & [frames]),
             pending=(self.pending - [frames]) | (other.pending & [frames]),
+            looks=tuple(
+                sorted([*(n for n in self.looks if n not in frames), *(n for n in other.looks if n in frames)])
+            ),
         )
 
     def without(self, frames: range) -> "Track":
@@ -177,6 +207,14 @@ class Track:
         here = range(row.frame, row.frame + 1)
         track = self.with_rows([row._replace(confidence=1.0, lost=False, keyframe=True)], here)
         return replace(track, present=self.present | [here], pending=self.pending - [here])
+
+    def _scaled(self, frames: Intervals, factor: float) -> "Track":
+        track = self
+        for run in frames:
+            rows = Tracks(np.frombuffer(bytearray(self.rows(run).records.tobytes()), RECORD))
+            rows.confidence[:] = np.where(rows.keyframe, 1, np.minimum(rows.confidence * factor, 1))
+            track = track.with_rows(rows, run)
+        return replace(track, looks=self.looks)
 
     def _pages_of(self, frames: range) -> Iterable[int]:
         indices = range(frames.start // PAGE_FRAMES, (frames.stop - 1) // PAGE_FRAMES + 1)

@@ -9,6 +9,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -17,19 +18,23 @@ from typing import Any
 import numpy as np
 
 from sketchtrack.options import check_integer
+from sketchtrack.sequences.cache import cache_path
 from sketchtrack.sequences.edits.arena import Arena, DrawnZone, Scale
 from sketchtrack.sequences.edits.intervals import END, Intervals
 from sketchtrack.sequences.edits.store import Snapshot
 from sketchtrack.sequences.edits.track import PAGE_FRAMES, Track
-from sketchtrack.sequences.outputs import locked, write_atomically
-from sketchtrack.sequences.sources.fingerprints import extent_of, file_fingerprint
+from sketchtrack.sequences.outlines.outline_file import outlines_path
+from sketchtrack.sequences.outputs import locked, replacing, write_atomically
+from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.source import Source
 from sketchtrack.sequences.text_table import read_text
 from sketchtrack.sequences.tracks.own_source import same_name
 from sketchtrack.sequences.tracks.rows import RECORD, Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, sidecar_path
+from sketchtrack.sequences.tracks.track_file import read_tracks
 
 FORMAT_VERSION = 1
+_LEAST_CACHED_BYTES = 2**22  # of a track file; a shorter one is parsed in a moment
 
 
 def edits_path(tracks: Path) -> Path:
@@ -37,7 +42,7 @@ def edits_path(tracks: Path) -> Path:
 
 
 def files_of(tracks: Path) -> list[Path]:
-    return [tracks, sidecar_path(tracks), edits_path(tracks)]
+    return [tracks, sidecar_path(tracks), edits_path(tracks), outlines_path(tracks)]
 
 
 def find_earlier_work(
@@ -48,6 +53,19 @@ def find_earlier_work(
         path for folder in folders for path in folder.glob("*.csv") if may_read(path) and _is_made_from(path, source)
     ]
     return max(found, key=_changed_at, default=None)
+
+
+def work_by_source(folders: Iterable[Path], may_read: Callable[[Path], bool]) -> dict[Path | str, Path]:
+    """The newest track file of each source that sidecars name. No video is read, so one that has moved goes by name."""
+    work: dict[Path | str, Path] = {}
+    for tracks in sorted(
+        (path for each in folders for path in each.glob("*.csv") if may_read(path) and path.is_file()), key=_changed_at
+    ):
+        with suppress(ValueError, OSError):  # some other program's JSON
+            if (info := read_info(tracks)) and info.source_path:
+                source = Path(info.source_path)
+                work[source.resolve() if source.exists() else source.name] = tracks
+    return work
 
 
 def newest_copy(tracks: Path) -> Path:
@@ -80,6 +98,34 @@ def path_to_go_on_in(tracks: Path) -> Path:
     return tracks if edits_path(tracks).is_file() else name_of_copy(tracks)
 
 
+def read_rows(tracks: Path) -> Tracks:
+    """A track file's rows, from the cache if they are there. An hour's take seconds to parse."""
+    with suppress(OSError, ValueError, EOFError), _rows_cache(tracks).open("rb") as file:
+        if file.readline() == _stamp(tracks) and (records := np.load(file)).dtype == RECORD:
+            return Tracks(records)
+    return read_tracks(tracks)
+
+
+def cache_rows(tracks: Path, stored: Snapshot, fingerprint: str) -> None:
+    """Keep the rows of a long track file for `read_rows`, if it still has this fingerprint."""
+    with suppress(OSError, ValueError):
+        if tracks.stat().st_size >= _LEAST_CACHED_BYTES and fingerprint.encode() in (stamp := _stamp(tracks)):
+            with suppress(OSError), _rows_cache(tracks).open("rb") as known:
+                if known.readline() == stamp:
+                    return
+            with replacing(_rows_cache(tracks)) as draft, draft.open("wb") as file:
+                file.write(stamp)
+                np.save(file, stored.rows().records)
+
+
+def _rows_cache(tracks: Path) -> Path:
+    return cache_path("rows", str(tracks.resolve()), ".bin")
+
+
+def _stamp(tracks: Path) -> bytes:
+    return f"{file_fingerprint(tracks)} {tracks.stat().st_mtime_ns}\n".encode()
+
+
 def snapshot_of(rows: Tracks, info: TrackInfo | None) -> Snapshot:
     """A track file alone. Every gap is an absence. A track that reaches the last row goes on, as its start says."""
     reached = int(rows.frame[-1]) if len(rows) else -1
@@ -88,7 +134,8 @@ def snapshot_of(rows: Tracks, info: TrackInfo | None) -> Snapshot:
     for target, own in rows.by_target():
         end, last = int(own.frame[-1]) + 1, lasts.get(target)
         pending = Intervals.of([range(end, END if last is None else last + 1)] * (end > reached))
-        track = Track(target, label=info.labels.get(target, "") if info else "").with_rows(own, range(END))
+        label, colour = (info.labels.get(target, ""), info.colours.get(target)) if info else ("", None)
+        track = Track(target, label=label, colour=colour).with_rows(own, range(END))
         tracks[target] = replace(track, present=Intervals.of_frames(own.frame) | pending, pending=pending)
     return Snapshot(tracks, last_id=max([0, *tracks, *lasts]))
 
@@ -143,7 +190,7 @@ def _is_made_from(tracks: Path, source: Source) -> bool:
     if info is None or (info.width, info.height, info.channel) != (source.width, source.height, source.channel):
         return False
     if info.fingerprint:
-        return source.fingerprint(extent_of(info.fingerprint)) == info.fingerprint
+        return source.has_fingerprint(info.fingerprint)
     return same_name(info.source, source.name) and info.frame_count in (None, source.count)
 
 
@@ -162,7 +209,7 @@ def _is_claimed(tracks: Path) -> bool:
 
 def _describe(track: Track) -> dict[str, Any]:
     runs = {name: [[run.start, run.stop] for run in getattr(track, name)] for name in ("present", "pending")}
-    return {"colour": track.colour, "hidden": track.hidden, "locked": track.locked, **runs}
+    return {"colour": track.colour, "hidden": track.hidden, "locked": track.locked, "looks": track.looks, **runs}
 
 
 def _differing_pages(now: Snapshot, stored: Snapshot) -> dict[tuple[int, int], bytes]:
@@ -182,7 +229,7 @@ def _encoded(records: bytes) -> str:
 
 def _edited_tracks(content: dict[str, Any], stored: Snapshot, labels: dict[int, str]) -> dict[int, Track]:
     encoded = content["unsaved_rows"]
-    unsaved = Tracks(np.load(io.BytesIO(base64.b64decode(encoded))).astype(RECORD) if encoded else np.empty(0, RECORD))
+    unsaved = Tracks.from_records(np.load(io.BytesIO(base64.b64decode(encoded)))) if encoded else Tracks.blank(0)
     tracks = {}
     for key, entry in content["targets"].items():
         target = int(key)
@@ -194,7 +241,8 @@ def _edited_tracks(content: dict[str, Any], stored: Snapshot, labels: dict[int, 
             Intervals.of(range(start, stop) for start, stop in entry[name]) for name in ("present", "pending")
         )
         switches = {"colour": entry["colour"], "hidden": bool(entry["hidden"]), "locked": bool(entry["locked"])}
-        tracks[target] = replace(track, present=present, pending=pending, label=labels.get(target, ""), **switches)
+        track = replace(track, looks=tuple(map(int, entry.get("looks", ()))), label=labels.get(target, ""))
+        tracks[target] = replace(track, present=present, pending=pending, **switches)
     return {target: track for target, track in sorted(tracks.items()) if track.pages}
 
 
@@ -203,4 +251,5 @@ def _arena(content: dict[str, Any]) -> Arena:
     return Arena(
         scale and Scale(tuple(map(tuple, scale["points"])), tuple(scale["lengths"]), scale["unit"]),
         tuple(DrawnZone(zone["name"], tuple(map(tuple, zone["points"]))) for zone in content["zones"]),
-    )
+        "bottom" if content.get("point") == "bottom" else "centre",
+    ).checked()

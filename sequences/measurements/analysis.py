@@ -3,22 +3,26 @@
 import os
 import warnings
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 
+from sketchtrack.options import check_number
 from sketchtrack.sequences.drawing.figures import save_figure
 from sketchtrack.sequences.measurements.arena import arena_picture
 from sketchtrack.sequences.measurements.calibration import Calibration
+from sketchtrack.sequences.measurements.drift import Drift, measure_drift
 from sketchtrack.sequences.measurements.figures import ArenaFigures
 from sketchtrack.sequences.measurements.kinematics import Kinematics, measure
-from sketchtrack.sequences.measurements.tables import TABLES, write_tables
+from sketchtrack.sequences.measurements.tables import TABLES, RecordingTables, write_tables
 from sketchtrack.sequences.measurements.zones import Zone, check_names, read_zones
+from sketchtrack.sequences.opening import open_source
 from sketchtrack.sequences.output_folders import filling
-from sketchtrack.sequences.sources.source import Recording
+from sketchtrack.sequences.sources.source import DEFAULT_FPS, Recording
 from sketchtrack.sequences.text_table import read_text
-from sketchtrack.sequences.tracks.sidecar import sidecar_path
+from sketchtrack.sequences.tracks.sidecar import TrackInfo, sidecar_path
 from sketchtrack.sequences.tracks.stored import ProgressCallback, StoredTracks, TracksOrPath, no_progress
 
 _FIGURES = {"trajectory": ArenaFigures.trajectory, "heatmap": ArenaFigures.heat_map, "speed": ArenaFigures.speed}
@@ -39,20 +43,23 @@ def analyse(
     point: str = "centre",
     cutoff: float | None = None,
     min_speed: float = 0.0,
+    fps: float | None = None,
+    bin: float | None = None,
     figures: bool = True,
     force: bool = False,
     progress: ProgressCallback = no_progress,
 ) -> dict[str, list[Kinematics]]:
-    """Write `summary.csv`, `kinematics.csv`, `zones.csv`, `gaps.csv`, and three figures a track file as PNG and PDF.
+    """Write each of `TABLES`, and three figures a track file as PNG and PDF.
 
     Args:
         tracks: Track files, or folders of them.
         out: The folder to write into. After an error it is as it was.
         calibration: The map to real units. By default lengths are in pixels.
         zones: Polygons, or a file of them.
-        source: The recording to take the arena's picture from, by default the one that each sidecar names.
-        ids, point, cutoff, min_speed: As for `measure`.
-        figures: Whether to draw. Without figures no recording is read.
+        source: The recording, for the arena's picture and the camera's drift. By default each sidecar names it.
+        ids, point, cutoff, min_speed, fps: As for `measure`.
+        bin: The length of the time bins. By default a minute, or 1,000 frames where no rate is known.
+        figures: Whether to draw.
         force: Replace earlier results in `out`.
         progress: Called with the steps done and their total. It may raise to stop.
 
@@ -60,6 +67,8 @@ def analyse(
         Each file's targets, under its name in the tables' `file` column.
     """
     out, calibration = Path(out), calibration or Calibration()
+    if bin is not None:
+        check_number("--bin", bin, 1e-9, 1e12)
     zone_files = [Path(zones)] if isinstance(zones, str | Path) else []
     polygons = read_zones(zones) if isinstance(zones, str | Path) else zones
     check_names([zone.name for zone in polygons])
@@ -69,47 +78,71 @@ def analyse(
     prefixes = _figure_prefixes(files)
     names = [f"{prefix}{kind}{suffix}" for prefix in prefixes.values() for kind in _FIGURES for suffix in _SUFFIXES]
     inputs = zone_files + [path for file in files.values() for path in (_path(file), sidecar_path(_path(file)))]
-    measured, sizes, total = {}, set(), _STEPS_A_FILE * len(files) + 1
-    with filling(out, [*TABLES, *names * figures], inputs, force) as draft:
+    recordings, sizes, total = {}, set(), _STEPS_A_FILE * len(files) + 1
+    with filling(out, [*TABLES, *names * figures], inputs, force, kind="measurements") as draft:
         for place, (name, file) in enumerate(files.items()):
             progress(done := _STEPS_A_FILE * place, total)
-            stored = StoredTracks.of(file, ids)
-            targets = measure(stored, calibration, point=point, cutoff=cutoff, min_speed=min_speed)
-            measured[name] = list(targets.values())
+            stored, drift, picture = _with_recording(StoredTracks.of(file, ids).at_rate(fps), source, figures)
+            measured = measure(stored, calibration, point=point, cutoff=cutoff, min_speed=min_speed, drift=drift)
+            targets = list(measured.values())
+            recordings[name] = RecordingTables(targets, polygons, calibration.unit, bin, drift)
             progress(done + 1, total)
-            size, picture = _arena(stored, source, calibration, wanted=figures)
+            size = (stored.info.width, stored.info.height) if stored.info else None
             sizes |= {size} - {None}
+            _warn_of_recording(stored, drift, name)
             _warn_of_unseen_zones(polygons, size, name)
-            drawn = ArenaFigures(measured[name], calibration, polygons, size, picture)
+            own = calibration.for_pixels(stored.info.pixel_aspect if stored.info else 1.0)
+            drawn = ArenaFigures(targets, own, polygons, size, picture, stored.colour)
             for step, (kind, draw) in enumerate(_FIGURES.items() if figures else (), 2):
                 progress(done + step, total)
                 figure = draw(drawn)
                 for suffix in _SUFFIXES:
                     save_figure(figure, draft / f"{prefixes[name]}{kind}{suffix}", _DPI)
-        write_tables(draft, measured, polygons, calibration.unit)
+        write_tables(draft, recordings)
         progress(total, total)
     if len(sizes) > 1 and (polygons or calibration.unit != "px"):
         warnings.warn("the recordings differ in size, yet one calibration and set of zones served all", stacklevel=1)
-    return measured
+    return {name: recording.targets for name, recording in recordings.items()}
 
 
-def _arena(
-    stored: StoredTracks, source: str | Path | None, calibration: Calibration, wanted: bool
-) -> tuple[tuple[int, int] | None, np.ndarray | None]:
-    """The frame's size and the arena's picture, as far as they can be had. A source that is given is always checked."""
-    size = (stored.info.width, stored.info.height) if stored.info else None
-    if source is None and not (wanted and stored.finds_source()):
-        if wanted:
+def _with_recording(
+    stored: StoredTracks, source: str | Path | None, figures: bool
+) -> tuple[StoredTracks, Drift | None, np.ndarray | None]:
+    """What the recording adds, if it can be had: facts that the sidecar lacks, its drift, and the arena's picture."""
+    if source is None and not stored.finds_source():
+        if figures:
             warnings.warn(
                 f"the figures of {stored.path} have no picture of the arena; --source gives one", stacklevel=1
             )
-        return size, None
-    with stored.open_source(source) as opened:
-        recording = opened.source
+        return stored, None, None
+    try:
+        opened = stored.open_source(source)
+    except ValueError as fault:
+        if figures or source is not None:
+            raise
+        warnings.warn(f"{fault}, so the camera's motion is not checked", stacklevel=1)
+        return stored, None, None
+    with opened:
+        recording, info = opened.source, stored.info
         assert isinstance(recording, Recording)
-        if recording.pixel_aspect != 1 and calibration.floor is None:
-            warnings.warn(f"the pixels of {recording.name} are not square; calibrate with --floor", stacklevel=1)
-        return (recording.width, recording.height), arena_picture(recording, stored.rows) if wanted else None
+        if info is None:
+            info = TrackInfo(recording.name, recording.width, recording.height, recording.fps)
+        if info.time_origin is None:  # an earlier release's sidecar, or none
+            with open_source(recording.name, channel=recording.channel) as plain:
+                is_assumed = plain.source.time_origin == "assumed" and info.fps == DEFAULT_FPS
+            origin = "assumed" if is_assumed and stored.info else None
+            info = replace(info, pixel_aspect=recording.pixel_aspect, time_origin=origin)
+        picture = arena_picture(recording, stored.rows) if figures else None
+        return replace(stored, info=info), measure_drift(recording, stored.rows), picture
+
+
+def _warn_of_recording(stored: StoredTracks, drift: Drift | None, name: str) -> None:
+    if not stored.has_known_rate:
+        warnings.warn(f"{name} has no frame rate, so its times are in frames; --fps gives seconds", stacklevel=1)
+    if drift and not drift.is_followed:
+        warnings.warn(f"the camera of {name} seems to move, and its motion counts as the targets'", stacklevel=1)
+    elif drift and drift.shift:
+        warnings.warn(f"the picture of {name} moves by {drift.shift:.0f} pixels; that is taken out", stacklevel=1)
 
 
 def _warn_of_unseen_zones(zones: Sequence[Zone], size: tuple[int, int] | None, name: str) -> None:

@@ -1,9 +1,5 @@
 """A picture of the arena with the targets taken out."""
 
-import math
-import warnings
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
@@ -17,9 +13,6 @@ _LONGEST_SIDE = 1600  # pixels of the picture
 _BOX_MARGIN = 0.15  # of a box's side, for tails and shadows
 _ROWS_AT_ONCE = 64
 _INPAINT_RADIUS = 3
-_COMPARED_SIDE = 320  # pixels of the copies in which the camera's motion is sought
-_MOVED = 0.01  # of the picture's longer side
-_CLEAR_PEAK = 0.2  # phase correlation's response where two frames show the same texture
 
 
 def arena_picture(recording: Recording, rows: Tracks) -> np.ndarray:
@@ -40,12 +33,8 @@ def arena_picture(recording: Recording, rows: Tracks) -> np.ndarray:
     if not images:
         raise ValueError(f"the tracked frames of {recording.name} cannot be read")
     covered = np.stack(masks)
-    picture = cv2.inpaint(
-        _median(np.stack(images), covered), np.asarray(covered.all(0), np.uint8), _INPAINT_RADIUS, cv2.INPAINT_TELEA
-    )
-    if _camera_moves(images, masks, picture):
-        warnings.warn(f"the camera of {recording.name} seems to move; its motion counts as the targets'", stacklevel=1)
-    return picture
+    never_seen = np.asarray(covered.all(0), np.uint8)
+    return cv2.inpaint(_median(np.stack(images), covered), never_seen, _INPAINT_RADIUS, cv2.INPAINT_TELEA)
 
 
 def _covered(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -66,17 +55,3 @@ def _median(images: np.ndarray, covered: np.ndarray) -> np.ndarray:
         middle = ((~covered[band]).sum(0) - 1).clip(0) // 2
         picture[band[1]] = np.take_along_axis(ordered, middle[None, ..., None], axis=0)[0]
     return picture
-
-
-def _camera_moves(images: list[np.ndarray], masks: list[np.ndarray], picture: np.ndarray) -> bool:
-    """Whether a quarter of the samples are clearly shifted from the one before, the targets aside."""
-    scale = _COMPARED_SIDE / max(picture.shape)
-    size = round(picture.shape[1] * scale), round(picture.shape[0] * scale)
-    if min(size) < 2 or len(images) < 2:
-        return False
-    cleared = (np.where(mask[..., None], picture, image) for image, mask in zip(images, masks, strict=True))
-    greys = [cv2.resize(image, size, interpolation=cv2.INTER_AREA).mean(2) for image in cleared]
-    window = cv2.createHanningWindow(size, cv2.CV_64F)
-    shifts = [cv2.phaseCorrelate(before * window, after * window) for before, after in pairwise(greys)]
-    moved = [response > _CLEAR_PEAK and math.hypot(*shift) > _MOVED * _COMPARED_SIDE for shift, response in shifts]
-    return 4 * sum(moved) >= len(moved)

@@ -1,6 +1,6 @@
 """From pixels to places on the floor."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -35,7 +35,7 @@ class Calibration:
         """For a camera that looks straight at the floor. The origin is the picture's top left, and y runs down.
 
         Args:
-            pixels_a_unit: How many pixels one unit covers.
+            pixels_a_unit: How many pixels one unit covers, along a row.
             unit: Its name, such as `cm`.
         """
         check_number("--scale, the pixels in one unit,", pixels_a_unit, 1e-9, 1e12)
@@ -56,6 +56,10 @@ class Calibration:
         if (depths <= 0).any():
             raise ValueError("the four floor points go round in another order in the picture than on the floor")
         return cls(unit, matrix / depths.min(), known)
+
+    def for_pixels(self, aspect: float) -> "Calibration":
+        """For pixels this many times as wide as high. A scale is read along a row; floor points need no help."""
+        return self if self.floor is not None else replace(self, matrix=self.matrix @ np.diag([1, 1 / aspect, 1]))
 
     @property
     def y_runs_down(self) -> bool:

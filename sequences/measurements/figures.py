@@ -1,10 +1,9 @@
 """The trajectory, the heat map and speed against time, sized and lettered for a paper."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle
 
 import cv2
 import numpy as np
@@ -19,7 +18,8 @@ from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from scipy.ndimage import gaussian_filter
 
-from sketchtrack.sequences.drawing.figures import COLOURS, caption, draw_path, figure_style, outline_indices
+from sketchtrack.sequences.drawing.colours import target_hex
+from sketchtrack.sequences.drawing.figures import caption, draw_path, figure_style, outline_indices
 from sketchtrack.sequences.measurements.calibration import Calibration
 from sketchtrack.sequences.measurements.kinematics import Kinematics
 from sketchtrack.sequences.measurements.zones import Zone
@@ -39,6 +39,7 @@ _HEAT_CELLS = 300  # along the longer side
 _HEAT_BLUR = 4.0  # cells
 _OPAQUE_FROM = 0.25  # of the heat map's colour scale
 _MOST_PANELS = 6
+_MOST_NAMED = 10  # in a legend
 _PANEL_HEIGHT = 0.85
 _TIME_POINTS = 3000
 _TIME_CELLS = 600
@@ -56,6 +57,7 @@ class ArenaFigures:
         zones: To outline.
         size: The frame's width and height, if known.
         picture: The arena as 8-bit BGR, at any scale, if there is one.
+        colour: Of the target with an id.
     """
 
     targets: Sequence[Kinematics]
@@ -63,15 +65,17 @@ class ArenaFigures:
     zones: Sequence[Zone] = ()
     size: tuple[int, int] | None = None
     picture: np.ndarray | None = None
+    colour: Callable[[int], str] = target_hex
 
     @figure_style()
     def trajectory(self) -> Figure:
         """Each target's path over the arena, from a dot to a square, broken at gaps."""
         figure, axes = self._map(grey=False, beside=0, below=_LEGEND_ROOM)
-        cell, is_crowd = np.ptp(self._bounds, axis=0).max() / _PATH_CELLS, len(self.targets) > len(COLOURS)
+        cell, is_crowd = np.ptp(self._bounds, axis=0).max() / _PATH_CELLS, len(self.targets) > _MOST_NAMED
         marks = {"end": "s"} if is_crowd else {"start": "o", "end": "s"}
         legend = []
-        for target, colour in zip(self.targets, cycle(COLOURS)):
+        for target in self.targets:
+            colour = self.colour(target.id)
             legend += [Line2D([], [], color=colour, label=_name(target))] * (not is_crowd)
             if len(target.frame):
                 draw_path(axes, target.broken(target.position), cell, color=colour, linewidth=0.7 if is_crowd else 1.1)
@@ -107,28 +111,28 @@ class ArenaFigures:
         image = colours.to_rgba(density)
         image[..., 3] = (np.asarray(colours.norm(density)) / _OPAQUE_FROM).clip(0, 0.92)
         self._show(axes, image)
-        label = f"time (s/{caption(self.calibration.unit)}²)"
+        label = f"time ({self._time_unit}/{caption(self.calibration.unit)}²)"
         figure.colorbar(colours, cax=axes.inset_axes((1.02, 0, 0.03, 1)), label=label, ticks=MaxNLocator(5))
         return figure
 
     @figure_style()
     def speed(self) -> Figure:
         """Speed against time, with gaps shaded: a panel for each target or, for many, a row of colour each."""
-        label = f"speed ({caption(self.calibration.unit)}/s)"
+        label = f"speed ({caption(self.calibration.unit)}/{self._time_unit})"
         if len(self.targets) > _MOST_PANELS:
             return self._speed_rows(label)
         figure = Figure(figsize=(_WIDTH, max(2.2, 0.6 + _PANEL_HEIGHT * len(self.targets))), layout="constrained")
         panels = figure.subplots(len(self.targets), sharex=True, sharey=True, squeeze=False)[:, 0]
-        for axes, target, colour in zip(panels, self.targets, COLOURS, strict=False):
+        for axes, target in zip(panels, self.targets, strict=True):
             time, speed = target.broken(target.time), target.broken(target.speed)
             kept = outline_indices(speed, _TIME_POINTS)
-            axes.plot(time[kept], speed[kept], color=colour, linewidth=0.9, clip_on=False, zorder=3)
+            axes.plot(time[kept], speed[kept], color=self.colour(target.id), linewidth=0.9, clip_on=False, zorder=3)
             gaps = [(gap.start, gap.end - gap.start) for gap in target.gaps]
             axes.broken_barh(gaps, (0, 1), color=_GAP_COLOUR, linewidth=0, transform=axes.get_xaxis_transform())
             axes.set_title(_name(target), loc="left", pad=3)
             axes.spines[["top", "right"]].set_visible(False)
         fastest = np.nanmax([0, *(target.max_speed for target in self.targets)])
-        panels[-1].set(xlabel="time (s)", xlim=self._times, ylim=(0, 1.05 * fastest or 1))
+        panels[-1].set(xlabel=f"time ({self._time_unit})", xlim=self._times, ylim=(0, 1.05 * fastest or 1))
         panels[-1].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         figure.supylabel(label, fontsize="medium")
         if any(target.gaps for target in self.targets):
@@ -151,7 +155,7 @@ class ArenaFigures:
         image = axes.imshow(speeds, vmin=0, extent=extent, aspect="auto", interpolation="nearest")
         named = range(0, len(speeds), len(speeds) // 25 + 1)
         axes.set_yticks(named, [str(self.targets[row].id) for row in named])
-        axes.set(xlabel="time (s)", ylabel="target", facecolor=_GAP_COLOUR)
+        axes.set(xlabel=f"time ({self._time_unit})", ylabel="target", facecolor=_GAP_COLOUR)
         axes.set_title("grey: not measured", loc="right", pad=3)
         figure.colorbar(image, label=label, pad=0.02)
         return figure
@@ -235,10 +239,13 @@ class ArenaFigures:
         places = np.where(in_front, pixels, -9).astype(np.float32)
         return cv2.remap(pale, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderValue=(255, 255, 255))
 
+    @property
+    def _time_unit(self) -> str:
+        return self.targets[0].time_unit
+
     @cached_property
     def _times(self) -> tuple[float, float]:
-        times = [time for target in self.targets for gap in target.gaps for time in (gap.start, gap.end)]
-        times += [float(time) for target in self.targets for time in (*target.time[:1], *target.time[-1:])]
+        times = [time for target in self.targets for time in target.extent]
         return min(times), max(times) if max(times) > min(times) else min(times) + 1
 
 

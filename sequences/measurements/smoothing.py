@@ -13,6 +13,8 @@ import numpy as np
 from scipy.ndimage import binary_closing, binary_propagation, uniform_filter1d
 from scipy.signal import butter, sosfiltfilt
 
+from sketchtrack.sequences.measurements.rest import runs_of
+
 _PERIODS = (5, 10, 20, 40, 80)  # of the cutoffs, in frames
 _ORDER = 2
 _NEGLIGIBLE_WEIGHT = 1e-6
@@ -71,7 +73,7 @@ def moving_steps(smoothed: np.ndarray, errors: np.ndarray, jitter: float, size: 
     moving = np.hypot(*np.diff(smoothed, axis=0).T) > _SIGNIFICANT * errors[1:]
     reach = max(_LEAST_BOUT_SIZES * size, _LEAST_BOUT_JITTERS * jitter, _LEAST_BOUT_PIXELS)
     far_enough = np.zeros_like(moving)
-    for start, stop in np.flatnonzero(np.diff(np.r_[False, moving, False])).reshape(-1, 2):
+    for start, stop in runs_of(moving):
         far_enough[start:stop] = np.hypot(*np.ptp(smoothed[start : stop + 1], axis=0)) >= reach
     # A box that sticks for one frame cuts a piece off a bout, which is too short to count alone.
     return binary_propagation(far_enough, mask=moving | binary_closing(moving, [1, 1]))

@@ -21,6 +21,9 @@ MAX_ZONES = 1000
 
 _EXIT_JITTERS = 3.0  # a target has left once it is this many times its jitter outside,
 _EXIT_PIXELS = 1.0  # and at least this far
+_LAST_STEPS = 5  # that show where a target was heading when it vanished,
+_AHEAD = 0.4  # and how far on, in body lengths, it then is
+_CIRCLE_CORNERS = 64
 _FARTHEST = 1e9
 _NAME_KEYS = ("zone", "name", "label", "zone_name", "region", "roi")
 
@@ -32,6 +35,7 @@ class Visits(NamedTuple):
     entries: int  # being inside when first seen is one
     first_entry: float  # the track file's time, or NaN
     distance: float  # covered inside
+    time_unseen: float  # lost, having been inside before and after, as under a shelter
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +76,38 @@ class Zone:
 
     def visits(self, target: Kinematics) -> Visits:
         """A target's time in the zone, and its entries. Neither jitter on the edge nor a gap inside is a new entry."""
-        inside = shapely.intersects_xy(self.polygon, *target.pixels.T)
+        inside = self.holds(target.pixels)
         margin = max(_EXIT_JITTERS * target.jitter, _EXIT_PIXELS)
         outside = ~shapely.intersects_xy(self.polygon.buffer(margin), *target.pixels.T)
         entries = int((np.diff(inside[inside | outside].astype(int), prepend=0) == 1).sum())
         first_entry = float(target.time[inside][0]) if entries else np.nan
         distance = (target.step + np.roll(target.step, -1))[inside].sum() / 2
-        return Visits(float(target.dwell[inside].sum()), entries, first_entry, float(distance))
+        unseen = float(np.diff(self.hidden_spans(target)).sum())
+        return Visits(float(target.dwell[inside].sum()), entries, first_entry, float(distance), unseen)
+
+    def holds(self, pixels: np.ndarray) -> np.ndarray:
+        """Which of (n, 2) points are inside."""
+        return shapely.intersects_xy(self.polygon, *pixels.T)
+
+    def hidden_spans(self, target: Kinematics) -> np.ndarray:
+        """(n, 2) the start and end of each gap in which the target was lost here: it vanished into the zone, and came
+        back out of it. A zone may be drawn tightly round a shelter, so where the target was heading counts too.
+        """
+
+        def leads_inside(entry: int, way: int) -> bool:
+            if not 0 <= entry < len(target.frame):
+                return True  # the track begins or ends with the gap
+            here = target.pixels[entry]
+            onward = here - target.pixels[np.clip(entry - way * _LAST_STEPS, 0, len(target.frame) - 1)]
+            ahead = here + onward / max(np.hypot(*onward), 1.0) * _AHEAD * target.body_length
+            return bool(self.holds(np.array([here, ahead])).any())
+
+        spans = []
+        for gap in target.gaps if len(target.frame) else ():
+            before, after = np.searchsorted(target.frame, (gap.first_frame + 1, gap.last_frame)) - (1, 0)
+            if gap.cause == "lost" and leads_inside(before, 1) and leads_inside(after, -1):
+                spans.append((gap.start, gap.end))
+        return np.reshape(spans, (-1, 2))
 
 
 def read_zones(path: str | Path) -> list[Zone]:
@@ -127,7 +156,22 @@ def _from_json(path: Path, text: str) -> list[tuple[Any, Any]]:
     if not (isinstance(content, list) and all(isinstance(entry, dict) for entry in content)):
         raise ValueError(f'{path} must name each zone, as in {{"nest": [[10, 10], [90, 10], [50, 70]]}}')
     names = (next((entry[key] for key in _NAME_KEYS if key in entry), None) for entry in content)
-    return [(name, entry.get("points", entry.get("polygon"))) for name, entry in zip(names, content, strict=True)]
+    return [(name, _corners(path, name, entry)) for name, entry in zip(names, content, strict=True)]
+
+
+def _corners(path: Path, name: object, entry: dict[str, Any]) -> Any:
+    """LabelMe gives a rectangle by two opposite corners, and a circle by its centre and a point of its edge."""
+    points, shape = entry.get("points", entry.get("polygon")), entry.get("shape_type") or "polygon"
+    if shape not in ("polygon", "rectangle", "oriented_rectangle", "circle"):
+        raise ValueError(f"{path}: {name!r} is a {shape!s:.30}, but a zone is a polygon, a rectangle or a circle")
+    pair = [finite_numbers(point, 2) for point in points] if isinstance(points, list) and len(points) == 2 else [None]
+    if shape == "polygon" or None in pair:
+        return points
+    (x, y), (other_x, other_y) = np.array(pair).tolist()
+    if shape == "circle":
+        turns = np.linspace(0, 2 * np.pi, _CIRCLE_CORNERS, endpoint=False)
+        return ((x, y) + np.hypot(other_x - x, other_y - y) * np.c_[np.cos(turns), np.sin(turns)]).tolist()
+    return [[x, y], [other_x, y], [other_x, other_y], [x, other_y]]
 
 
 def _from_table(path: Path) -> list[tuple[Any, Any]]:

@@ -2,27 +2,35 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.sources.source import stated_rate
+from sketchtrack.sequences.sources.source import UNSPECIFIED, stated_rate
 
 _BAD_READS = 3  # in a row, before the camera counts as gone
 _RATE_TOLERANCE = 0.05
+_WAKING_SECONDS = 3  # that a camera may take over its first picture, besides the timeout
 
 
 class CameraConnection:
     """A camera's index or device path, asked for a size (width, height) and a rate if they are given."""
 
-    is_finished = False
+    is_finished = is_segmented = False
     count = None
     pixel_aspect = 1.0
+    colour_tags = UNSPECIFIED, UNSPECIFIED
 
-    def __init__(self, address: str, size: tuple[int, int] | None, fps: float | None) -> None:
-        self._capture = cv2.VideoCapture(int(address) if address.isdigit() else address)
+    def __init__(self, address: str, size: tuple[int, int] | None, fps: float | None, timeout: float) -> None:
+        # Left to choose, OpenCV may give a device to FFmpeg, through which no size or rate can be set.
+        backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
+        self._capture = cv2.VideoCapture(int(address) if address.isdigit() else address, backend)
+        self._timeout, self._closing = timeout, threading.Event()
+        self._reader: threading.Thread | None = None
         if (size or fps) and not self._ask(size, fps):
             # Over USB 2, most cameras reach their larger sizes and rates only with compression.
             self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
@@ -31,14 +39,33 @@ class CameraConnection:
 
     def images(self) -> Iterator[tuple[np.ndarray | None, float | None]]:
         """Each image, or None for one that is bad, until the camera fails. A camera gives no timestamps."""
-        bad_reads = 0
+        # No backend's read takes a timeout, so it is left to a thread that can be given up on.
+        read: SimpleQueue[np.ndarray | None] = SimpleQueue()
+        self._reader = threading.Thread(target=self._read, args=(read,), name="sketchtrack reader", daemon=True)
+        self._reader.start()
+        bad_reads, wait = 0, self._timeout + _WAKING_SECONDS
         while bad_reads < _BAD_READS:
-            decoded, image = self._capture.read()
-            if decoded:
+            try:
+                image = read.get(timeout=wait)
+            except Empty:
+                return
+            if image is not None:
                 yield from [(None, None)] * bad_reads + [(image, None)]
-            bad_reads = 0 if decoded else bad_reads + 1
+            bad_reads, wait = bad_reads + 1 if image is None else 0, self._timeout
 
     def close(self) -> None:
+        self._closing.set()
+        self._reader.join(0.2) if self._reader else self._capture.release()
+
+    def _read(self, read: "SimpleQueue[np.ndarray | None]") -> None:
+        bad_reads = 0
+        while bad_reads < _BAD_READS and not self._closing.is_set():
+            try:
+                decoded, image = self._capture.read()
+            except cv2.error:
+                decoded = False
+            read.put(image if decoded else None)
+            bad_reads = 0 if decoded else bad_reads + 1
         self._capture.release()
 
     def _ask(self, size: tuple[int, int] | None, fps: float | None) -> bool:

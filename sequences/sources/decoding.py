@@ -1,18 +1,22 @@
 """From a container's packets to pictures, and from pictures to arrays. Files and streams share it."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.sources.libav import VideoReformatter, av
-from sketchtrack.sequences.sources.source import check_frame_size, stated_rate
+from sketchtrack.sequences.sources.libav import av
+from sketchtrack.sequences.sources.source import UNSPECIFIED, check_frame_size, stated_rate
 
 _BAD_READS = 1000  # in a row, before a container counts as ended
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _CLOCK_RESET = 0.5  # seconds backwards, as where recordings were joined end to end
+_CAPTURE_TAG = re.compile(r"(?i)capture[._ -]?(fps|frame_?rate)$")  # as com.android.capture.fps
+_RATELESS_FORMATS = ("mjpeg", "mpjpeg", "image2", "image2pipe", "rawvideo")  # FFmpeg makes up 25 fps for them
+_FIRST_PACKETS = 120
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg plays any .txt file as an animation
 
 
@@ -31,7 +35,7 @@ class Demuxer:
         if not moving or moving[0].codec_context.name in _TEXT_CODECS:
             self.container.close()
             raise ValueError("it holds no video")
-        self.stream = moving[0]
+        self.stream = max(moving, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default))
         self.stream.thread_type, self.stream.thread_count = "AUTO", threads
         self.format: str = self.container.format.name.partition(",")[0]
         self.codec: str = self.stream.codec_context.codec.canonical_name
@@ -47,6 +51,28 @@ class Demuxer:
         if self.format == "avi" or not self.has_timestamps:
             rates.reverse()
         return next(filter(None, map(stated_rate, rates)), None)
+
+    @property
+    def states_rate(self) -> bool:
+        """Whether `fps` is the file's own, and not FFmpeg's default."""
+        if self.format in _RATELESS_FORMATS or self.format.endswith("_pipe"):
+            return False
+        return self.has_timestamps or bool(self.stream.codec_context.framerate)
+
+    @property
+    def capture_fps(self) -> float | None:
+        """The rate at which slow motion or a time-lapse was filmed, where a tag states it."""
+        for key, value in (self.stream.metadata | self.container.metadata).items():
+            if _CAPTURE_TAG.search(key):
+                with suppress(ValueError):
+                    return stated_rate(float(value))
+        return None
+
+    def first_steps(self) -> np.ndarray:
+        """The seconds between the first frames. It uses up their packets."""
+        packets = islice(filter(self.is_video, self.packets()), _FIRST_PACKETS * self.has_timestamps)
+        stamps = (packet.dts if self.format == "avi" else packet.pts for packet in packets)
+        return np.diff(sorted(stamp for stamp in stamps if stamp is not None)) * float(self.stream.time_base)
 
     @property
     def duration(self) -> float | None:
@@ -129,24 +155,58 @@ class FrameTimes:
         self._time = due if stamp is None or self._origin is None else max(self._time or 0.0, stamp - self._origin)
         return self._time
 
+    def after_rising(self, stamps: np.ndarray) -> np.ndarray:
+        """What `tick` would give for stamps that only rise from the last one."""
+        return np.maximum(stamps - (self._origin or 0.0), self._time or 0.0)
+
 
 class ImageMaker:
-    """Pictures as upright BGR arrays, or 16-bit grey for deep grey footage, all of the first picture's size."""
+    """Pictures as BGR arrays, or 16-bit grey for deep grey footage, turned and mirrored as they are meant to be shown.
+
+    All have the first picture's size.
+    """
 
     def __init__(self, name: str, first: Any, demuxer: Demuxer) -> None:
         check_frame_size(name, first.width, first.height)
         self._size = first.width, first.height
-        self._turn = _TURNS.get(round(first.rotation) % 360)
+        self._is_sideways, self._flip = _orientation(first)
         # 8 bits would flatten thermal footage to one level.
         is_deep = first.format.name.startswith("gray") and first.format.components[0].bits > 8
         self._format = "gray16le" if is_deep else "bgr24"
-        self._reformatter = VideoReformatter()
+        self._graph: Any = None
+        self._graph_takes: tuple[object, ...] = ()
         aspect = float(demuxer.stream.sample_aspect_ratio or 1)
-        is_sideways = self._turn not in (None, cv2.ROTATE_180)
-        self.width, self.height = self._size[::-1] if is_sideways else self._size
-        self.pixel_aspect = 1 / aspect if is_sideways else aspect
+        self.width, self.height = self._size[::-1] if self._is_sideways else self._size
+        self.pixel_aspect = 1 / aspect if self._is_sideways else aspect
+        self.colour_tags = int(first.color_primaries), int(first.color_trc)
 
     def image(self, frame: Any) -> np.ndarray:
-        converted = self._reformatter.reformat(frame, *self._size, self._format, interpolation="BICUBIC", threads=1)
-        image: np.ndarray = np.ascontiguousarray(converted.to_ndarray())
-        return image if self._turn is None else cv2.rotate(image, self._turn)
+        kind = frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range
+        if kind != self._graph_takes:
+            self._graph, self._graph_takes = self._converter(frame), kind
+        frame.color_primaries = frame.color_trc = UNSPECIFIED  # the scaler refuses some, and needs none
+        self._graph.push(frame)
+        image: np.ndarray = np.ascontiguousarray(self._graph.pull().to_ndarray())
+        image = cv2.transpose(image) if self._is_sideways else image
+        return image if self._flip is None else cv2.flip(image, self._flip)
+
+    def _converter(self, frame: Any) -> Any:
+        """A filter graph, since it reuses the memory of freed images. New pages cost thrice the conversion itself."""
+        graph = av.filter.Graph()
+        graph.threads = 1
+        layout = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
+        scale = "{}:{}:flags=bicubic:threads=1".format(*self._size)
+        filters = ("buffer", layout), ("scale", scale), ("format", self._format), ("buffersink", None)
+        graph.link_nodes(*(graph.add(*each) for each in filters)).configure()
+        return graph
+
+
+def _orientation(frame: Any) -> tuple[bool, int | None]:
+    """Whether to transpose, and then `cv2.flip`'s code. The display matrix takes (x, y) to (ax + cy, bx + dy)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False, None
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    is_sideways = abs(b) > abs(a)
+    across, down = (c, b) if is_sideways else (a, d)
+    return is_sideways, {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))

@@ -5,6 +5,7 @@ again over the same extent recognises a recording that has only grown since.
 """
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ _PIECES_OF_A_FILE = 64  # so one of up to 8 MB is read whole
 _IMAGES_OF_A_FOLDER = 64
 _PIECES_OF_AN_IMAGE = 4
 _DIGITS = 32
+_FOLDER_BYTES = 2**28  # shared among a folder's images, so that most folders are read whole
+_LEAST_IMAGE_BYTES = 2**14
 
 
 def file_fingerprint(path: Path, extent: int | None = None, pieces: int = _PIECES_OF_A_FILE) -> str:
@@ -28,13 +31,30 @@ def file_fingerprint(path: Path, extent: int | None = None, pieces: int = _PIECE
 
 
 def folder_fingerprint(paths: Sequence[Path], extent: int | None = None) -> str:
-    """Of evenly spaced files among the first `extent`, by default all. Their names play no part."""
+    """Of the first `extent` files, by default all. Their names play no part.
+
+    The first 32 digits cover evenly spaced files, and are all that older sidecars hold. The rest cover every file.
+    """
     paths = paths[:extent]
     digest = hashlib.sha256()
     for index in _spread(len(paths), _IMAGES_OF_A_FOLDER):
         with suppress(OSError):  # reading it as a frame gives the warning
             digest.update(file_fingerprint(paths[index], pieces=_PIECES_OF_AN_IMAGE).encode())
-    return f"{len(paths)}:{digest.hexdigest()[:_DIGITS]}"
+    share, every = max(_FOLDER_BYTES // max(len(paths), 1), _LEAST_IMAGE_BYTES), 0
+    for path in paths:
+        with suppress(OSError):
+            every = zlib.crc32(_sample(path, share), every)
+    return f"{len(paths)}:{digest.hexdigest()[:_DIGITS]}{every:08x}"
+
+
+def _sample(path: Path, most: int) -> bytes:
+    """The whole file, or if it is longer than `most` its length and that much of it in evenly spaced pieces."""
+    size, piece = path.stat().st_size, most // _PIECES_OF_AN_IMAGE
+    if size <= most:
+        return path.read_bytes()
+    with path.open("rb", buffering=0) as file:
+        places = _spread(size - piece + 1, _PIECES_OF_AN_IMAGE)
+        return b"%d" % size + b"".join(file.read(piece) for _ in map(file.seek, places))
 
 
 def extent_of(fingerprint: str) -> int:

@@ -14,7 +14,6 @@ import numpy as np
 from sketchtrack.limits import MAX_FRAME_SIDE
 from sketchtrack.sequences.sources.fingerprints import folder_fingerprint
 from sketchtrack.sequences.sources.source import (
-    DEFAULT_FPS,
     Frame,
     Recording,
     SourceWarning,
@@ -59,6 +58,34 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=key)
 
 
+def capture_order(paths: Sequence[Path], name: str) -> tuple[Sequence[int], dict[int, int]]:
+    """Each image's place among all that were captured, and by frame the number that are missing before it.
+
+    Holes count only where the names differ in one number alone, which mostly rises by one step, and is no clock.
+    """
+    whole: tuple[Sequence[int], dict[int, int]] = range(len(paths)), {}
+    parts = [re.split(r"([0-9]+)", path.stem.casefold()) for path in paths]
+    if len({len(each) for each in parts}) != 1:
+        return whole
+    varying = [column for column in zip(*parts, strict=True) if len(set(column)) > 1]
+    if len(varying) != 1 or not all(text.isdecimal() and len(text) < 19 for text in varying[0]):
+        return whole
+    numbers = np.array(list(map(int, varying[0])))
+    steps = np.diff(numbers)
+    step = steps.min()
+    if step <= 0 or (steps % step).any() or (steps == step).mean() < 0.4:
+        return whole
+    holes = np.flatnonzero(steps > step)
+    # 095959 is followed by 100000, and 20240131 by 20240201.
+    is_clock = numbers.min() >= 100 and (numbers % 100 < 60).all() and (np.diff(numbers // 100)[holes] > 0).all()
+    if is_clock or not len(holes):
+        return whole
+    missing = {int(hole) + 1: int(steps[hole] // step) - 1 for hole in holes}
+    lacks = f"lacks {sum(missing.values())} of its numbered images, the first after {paths[holes[0]].name}"
+    warnings.warn(f"{name} {lacks}; they count as dropped frames", SourceWarning, stacklevel=1)
+    return ((numbers - numbers[0]) // step).tolist(), missing
+
+
 def read_image(path: Path) -> np.ndarray:
     """An upright grey or BGR image, at the depth that it was stored with."""
     if path.stat().st_size > MAX_IMAGE_BYTES:
@@ -76,12 +103,15 @@ def read_image(path: Path) -> np.ndarray:
 
 
 class ImageFiles(Recording):
-    """Frame n is `paths[n]`. A damaged image leaves a gap and a warning."""
+    """Frame n is `paths[n]`. A damaged image leaves a gap and a warning, and a hole in their numbers a gap in time."""
 
-    def __init__(self, paths: Sequence[Path], fps: float | None = None, name: str | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[Path], fps: float | None = None, name: str | None = None, stated: float | None = None
+    ) -> None:
         self.paths = list(paths)
         self.name = name or (str(self.paths[0].parent) if self.paths else "the folder")
-        self.fps = fps or DEFAULT_FPS
+        self._choose_rate(fps, stated)
+        self._ticks, self.missing_before = capture_order(self.paths, self.name)
         self.count = len(self.paths)
         first = next(self.frames(), None)
         if first is None:
@@ -94,7 +124,7 @@ class ImageFiles(Recording):
         try:
             if has_several_pages(self.paths[number]):
                 warnings.warn(f"{self.paths[number]} has several pages; one is read", SourceWarning, stacklevel=1)
-            return Frame(number, number / self.fps, read_image(self.paths[number]))
+            return Frame(number, self._ticks[number] / self.fps, read_image(self.paths[number]))
         except TooLarge:
             raise
         except (ValueError, OSError) as fault:
@@ -118,6 +148,18 @@ def has_several_pages(path: Path) -> bool:
         raise
     except (ValueError, OSError):
         return False
+
+
+def states_time(path: Path) -> bool:
+    """Whether a TIFF file says when it was taken, or how long after it the next one was."""
+    from sketchtrack.sequences.sources.tiff_planes import TiffPlanes
+
+    try:
+        planes = TiffPlanes(path)
+    except (ValueError, OSError):  # reading it as a frame gives the warning
+        return False
+    with closing(planes):
+        return any(planes.timing())
 
 
 def trackable(image: np.ndarray, name: object) -> np.ndarray:

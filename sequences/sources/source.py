@@ -4,16 +4,21 @@ import math
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from types import TracebackType
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType, TracebackType
 from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sketchtrack.limits import MAX_FRAME_SIDE
+from sketchtrack.sequences.sources.fingerprints import extent_of
+from sketchtrack.sequences.tracks.repeats import ChangeMeter
+from sketchtrack.sequences.tracks.rows import UNMEASURED
 
 DEFAULT_FPS = 30.0
+UNSPECIFIED = 2  # FFmpeg's number for colours that are not tagged
 
 
 class Frame(NamedTuple):
@@ -36,9 +41,13 @@ class Source(ABC):
     name: str  # safe to print and store
     width: int
     height: int
-    fps: float
+    fps: float  # of capture
+    time_origin = "stated"  # by the source, or "given" by the user, or "assumed" for want of either
+    missing_before: Mapping[int, int] = MappingProxyType({})  # by frame, the images that a folder lacks there
     count: int | None  # None if unknown; a video file's header may be wrong, and is corrected on reaching the end
     pixel_aspect = 1.0  # a pixel's width over its height, as it is meant to be shown
+    colour_tags = UNSPECIFIED, UNSPECIFIED  # FFmpeg's numbers for the primaries and the transfer curve
+    slowdown = 1.0  # the seconds that a player takes over one that was captured
     channel: int | None = None  # the one that was chosen of a microscope's stack
 
     @abstractmethod
@@ -48,6 +57,14 @@ class Source(ABC):
     def fingerprint(self, extent: int | None = None) -> str | None:
         """What tells this content from any other (see `fingerprints`), or None if it is not stored in files."""
         return None
+
+    def has_fingerprint(self, stored: str) -> bool:
+        """Whether this is the content that had that fingerprint, or has only grown from it."""
+        return (self.fingerprint(extent_of(stored)) or "").startswith(stored)
+
+    def _choose_rate(self, given: float | None, stated: float | None) -> None:
+        self.fps = given or stated or DEFAULT_FPS
+        self.time_origin = "given" if given else "stated" if stated else "assumed"
 
     def close(self) -> None:  # noqa: B027 (most recordings hold nothing open)
         """Release the file or device."""
@@ -70,6 +87,10 @@ class Recording(Source):
         """The frame nearest to `number` that takes only a moment to read."""
         return number
 
+    def quick_to_reach(self, number: int) -> int:
+        """The nearest frame up to `number` that is read without decoding others first."""
+        return number
+
     def frames(self, start: int = 0) -> Iterator[Frame]:
         return (frame for frame in map(self.frame, range(start, self.count or 0)) if frame is not None)
 
@@ -88,6 +109,7 @@ class FrameImages(Sequence[np.ndarray]):
         self._recording = recording
         self._length = stop if stop and recording.frame(stop - 1) else min(recording.length(), stop or sys.maxsize)
         self._times = np.full(self._length, math.nan)
+        self._changes, self._meter, self._last_read = np.full(self._length, UNMEASURED), ChangeMeter(), -2
 
     def __len__(self) -> int:
         return self._length
@@ -101,13 +123,35 @@ class FrameImages(Sequence[np.ndarray]):
         check_same_size(self._recording, frame)
         if frame.number == numbers:
             self._times[numbers] = frame.time
+            change = self._meter.measure(frame.image)
+            if abs(numbers - self._last_read) == 1:
+                self._changes[max(numbers, self._last_read)] = change
+            self._last_read = numbers
         return frame.image
+
+    def quick_to_reach(self, number: int) -> int:
+        """The nearest frame up to `number` that is read without decoding others first."""
+        return self._recording.quick_to_reach(number)
+
+    def change(self, number: int) -> float:
+        """How much a frame differs from the one before, if they were ever read one after the other; or else -1."""
+        return float(self._changes[number])
 
     def time(self, number: int) -> float:
         """A frame's time, or NaN if it is damaged."""
         if math.isnan(self._times[number]):
             self[number]
         return float(self._times[number])
+
+
+def usual_rate(average: float, steps: ArrayLike) -> float:
+    """Frames a second where none is dropped: `average`, unless the usual one of these steps in time says otherwise."""
+    steps = np.asarray(steps, float)
+    steps = steps[steps > 0]
+    if not len(steps):
+        return average
+    usual = steps[steps < 1.5 * np.median(steps)].mean()  # a mean, since timestamps are rounded
+    return average if abs(usual * average - 1) < 0.02 else float(1 / usual)
 
 
 def stated_rate(fps: float | None) -> float | None:

@@ -4,16 +4,16 @@ import math
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint, folder_fingerprint
-from sketchtrack.sequences.sources.images import trackable
-from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, SourceWarning, TooLarge, stated_rate
-from sketchtrack.sequences.sources.tiff_planes import AXIS_NAMES, TiffPlanes
+from sketchtrack.sequences.sources.images import capture_order, trackable
+from sketchtrack.sequences.sources.source import Frame, Recording, SourceWarning, TooLarge
+from sketchtrack.sequences.sources.tiff_planes import AXIS_NAMES, TiffPlanes, Timing
 
 _NAMED = "TCZ"  # time, channel and depth; any other letter is an axis that the file does not name
 
@@ -25,17 +25,27 @@ class TiffStack(Recording):
     Whatever the file leaves open is named in a warning.
     """
 
-    def __init__(self, paths: Sequence[Path], name: str, fps: float | None = None, channel: int | None = None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        name: str,
+        fps: float | None = None,
+        channel: int | None = None,
+        stated: float | None = None,
+    ) -> None:
         self.paths, self.name, self.channel = list(paths), name, channel
         self._said: set[str] = set()
         self._planes = TiffPlanes(self.paths[0])
         try:
             # One file of an OME set gives the planes of all.
             self._files = self.paths[:1] if self._planes.spans_files else self.paths
-            self.fps = fps or stated_rate(self._planes.fps) or DEFAULT_FPS
-            self._tables = [self._plane_table(self._opened(path)) for path in self._files]
+            self._tables, timings = [], []
+            for planes in map(self._opened, self._files):
+                self._tables.append(self._plane_table(planes))
+                timings.append(Timing(None, []) if fps or stated else planes.timing())
             self._firsts = [0, *accumulate(map(len, self._tables))]
             self.count = self._firsts[-1]
+            self._times = self._frame_times(timings, fps, stated)
             first = next(self.frames(), None)
             if first is None:
                 raise ValueError(f"{name} cannot be decoded as a TIFF stack")
@@ -61,7 +71,7 @@ class TiffStack(Recording):
         if image.ndim == 3:
             is_colour = planes.is_colour and (self.channel is None or "C" in planes.axes)
             image = image[..., 2::-1] if is_colour else image[..., 0 if "C" in planes.axes else self.channel or 0]
-        return Frame(number, number / self.fps, trackable(np.ascontiguousarray(image), self.name))
+        return Frame(number, float(self._times[number]), trackable(np.ascontiguousarray(image), self.name))
 
     def fingerprint(self, extent: int | None = None) -> str:
         is_one_file = Path(self.name).is_file()
@@ -69,6 +79,25 @@ class TiffStack(Recording):
 
     def close(self) -> None:
         self._planes.close()
+
+    def _frame_times(self, timings: list[Timing], given: float | None, stated: float | None) -> np.ndarray:
+        """Each frame's own time, if all have one and they rise. Or else frames are evenly spaced."""
+        lengths = list(map(len, self._tables))
+        own = [np.array(timing.times[:length]) for timing, length in zip(timings, lengths, strict=True)]
+        interval = timings[0].interval
+        if list(map(len, own)) == lengths and all(len(part) and (np.diff(part) > 0).all() for part in own):
+            for before, part in pairwise(own):
+                if part[0] <= before[-1]:  # each file has a clock of its own
+                    part += before[-1] + (interval or math.nan) - part[0]
+            steps = np.diff(times := np.concatenate(own))
+            if len(steps) and (steps > 0).all():
+                self._choose_rate(None, float(1 / np.median(steps)))
+                return times - times[0]
+        self._choose_rate(given, stated or (1 / interval if interval and interval < math.inf else None))
+        ticks: Sequence[int] = range(sum(lengths))
+        if set(lengths) == {1}:
+            ticks, self.missing_before = capture_order(self._files, self.name)
+        return np.array(ticks) / self.fps
 
     def _opened(self, path: Path) -> TiffPlanes:
         """One file is open at a time."""

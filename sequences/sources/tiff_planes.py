@@ -2,10 +2,11 @@
 
 import logging
 import math
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,20 +17,32 @@ from sketchtrack.sequences.sources.source import TooLarge, check_frame_size
 AXIS_NAMES = {"T": "time points (T)", "C": "channels (C)", "Z": "slices (Z)"}
 
 _IMAGEJ_AXES = {"T": "frames", "Z": "slices", "C": "channels"}  # slowest first
-_SECONDS = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "µs": 1e-6,
-    "ms": 1e-3,
-    "msec": 1e-3,
-    "min": 60,
-    "h": 3600,
-    "hr": 3600,
-    "hour": 3600,
+_UNITS = {  # seconds in each, by its spellings. OME's symbols are among them.
+    1e-12: "ps psec picosecond",
+    1e-9: "ns nsec nanosecond",
+    1e-6: "us usec μs μsec microsec microsecond",
+    1e-3: "ms msec millisec millisecond",
+    1e-2: "cs",
+    1e-1: "ds",
+    1.0: "s sec second",
+    60.0: "m min minute",
+    1e3: "ks",
+    3600.0: "h hr hour",
+    86400.0: "d day",
+    604800.0: "wk week",
 }
+_SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names.split()}
+_NO_UNITS = ("frame", "frames", "unit", "units")  # ImageJ's, for a stack that has no calibration
 _MOST_PLANES = 10**8
 # The orientation tag's values, as whether to transpose and then the steps along rows and columns.
 _UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
+
+
+class Timing(NamedTuple):
+    """In seconds."""
+
+    interval: float | None  # between time points
+    times: list[float]  # of each time point, if it has its own
 
 
 class TiffPlanes:
@@ -40,12 +53,10 @@ class TiffPlanes:
         count: The planes that are there, which are fewer than the axes promise if `is_cut`.
         samples: The values that a pixel has. They are red, green and blue if `is_colour`.
         series: The recordings in the file, of which this is the first.
-        fps: From the interval between time points, if the file states it.
     """
 
     def __init__(self, path: Path) -> None:
         self.path, self.series, self.spans_files = path, 1, False
-        self.fps: float | None = None
         self._offset: int | None = None  # of planes that lie end to end, with no directory of their own
         with _as_value_error(path):
             self._file: Any = tifffile.TiffFile(path)
@@ -77,6 +88,43 @@ class TiffPlanes:
             image = (key.colormap.T >> 8 * (key.colormap.max() > 255)).astype(np.uint8)[image]
         transposed, down, across = _UPRIGHT.get(key.tags.valueof("Orientation"), (0, 1, 1))
         return (image.swapaxes(0, 1) if transposed else image)[::down, ::across]
+
+    def timing(self) -> Timing:
+        """What the file says of time. ImageJ's `fps` is only the speed of its animation, and is not used."""
+        if self._file.is_ome:
+            return self._ome_timing()
+        stated = self._file.imagej_metadata or {}
+        interval, unit = stated.get("finterval"), str(stated.get("tunit", "s"))
+        if not isinstance(interval, int | float) or not interval > 0 or unit.lower() in _NO_UNITS:
+            return Timing(None, [])
+        return Timing(interval * self._seconds_in(unit), [])
+
+    def _ome_timing(self) -> Timing:
+        try:
+            pixels = ElementTree.fromstring(self._file.ome_metadata).find(".//{*}Pixels")
+        except ElementTree.ParseError:
+            pixels = None
+        if pixels is None:
+            return Timing(None, [])
+        times: dict[float, float] = {}
+        for plane in pixels.iterfind("{*}Plane[@DeltaT]"):
+            point, seconds = _number(plane.get("TheT", "0")), _number(plane.attrib["DeltaT"])
+            seconds *= self._seconds_in(plane.get("DeltaTUnit", "s"))
+            times[point] = min(seconds, times.get(point, math.inf))
+        interval = _number(pixels.get("TimeIncrement", "0"))
+        stated = interval * self._seconds_in(pixels.get("TimeIncrementUnit", "s")) if interval > 0 else None
+        known = [point for point in sorted(times) if math.isfinite(point + times[point])]
+        if len(known) > 1 and not stated and times[known[-1]] > times[known[0]]:
+            stated = (times[known[-1]] - times[known[0]]) / (known[-1] - known[0])
+        return Timing(stated, [times[point] for point in known] if known == list(range(len(known))) else [])
+
+    def _seconds_in(self, unit: str) -> float:
+        # ImageJ escapes what is not ASCII. Folding the case also turns the micro sign into a mu.
+        name = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), unit).casefold().strip(" .")
+        seconds = _SECONDS.get(name) or _SECONDS.get(name.removesuffix("s") if len(name) > 2 else name)
+        if seconds is None:
+            raise ValueError(f"{self.path} states its times in {unit!r:.40}, which is no known unit; give --fps")
+        return seconds
 
     def close(self) -> None:
         self._file.close()
@@ -119,10 +167,6 @@ class TiffPlanes:
         is_in_a_row = listed == 1 or self._pages[1].dataoffsets[0] == self._first.dataoffsets[0] + self._first.nbytes
         if self._first.is_final and is_in_a_row and listed < math.prod(sizes.values()):
             self._use_offset(self._first.dataoffsets[0])
-        if interval := stated.get("finterval"):
-            self.fps = 1 / (interval * _SECONDS.get(stated.get("tunit"), 1))
-        else:
-            self.fps = stated.get("fps")
         return sizes
 
     def _series_axes(self, listed: int) -> dict[str, int]:
@@ -141,26 +185,17 @@ class TiffPlanes:
             self.series += sum(not other.keyframe.is_reduced for other in others)
             if series.dataoffset is not None and self.count < math.prod(sizes.values()):
                 self._use_offset(series.dataoffset)
-        if self._file.is_ome:
-            self.fps = _ome_rate(self._file.ome_metadata)
         return sizes
 
     def _use_offset(self, offset: int) -> None:
         self._offset, self.count = offset, (self._file.filehandle.size - offset) // self._first.nbytes
 
 
-def _ome_rate(description: str) -> float | None:
-    """From the first image's stated interval, or else from the times of its planes."""
-    with suppress(ElementTree.ParseError, ValueError, ZeroDivisionError, StopIteration):
-        pixels = next(ElementTree.fromstring(description).iterfind(".//{*}Pixels"))
-        if interval := float(pixels.get("TimeIncrement", 0)):
-            return 1 / (interval * _SECONDS.get(pixels.get("TimeIncrementUnit", "s"), 1))
-        times: dict[int, float] = {}
-        for plane in pixels.iterfind("{*}Plane[@DeltaT]"):
-            seconds = float(plane.attrib["DeltaT"]) * _SECONDS.get(plane.get("DeltaTUnit", "s"), 1)
-            times.setdefault(int(plane.get("TheT", 0)), seconds)
-        return (max(times) - min(times)) / (times[max(times)] - times[min(times)])
-    return None
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 @contextmanager

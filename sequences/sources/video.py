@@ -1,5 +1,6 @@
 """Video files as frames, with exact random access."""
 
+import math
 import warnings
 from array import array
 from bisect import bisect_left, bisect_right
@@ -9,17 +10,27 @@ from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sketchtrack.sequences.sources.decoding import Demuxer, FrameTimes, ImageMaker, Picture
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.libav import av
-from sketchtrack.sequences.sources.source import DEFAULT_FPS, Frame, Recording, SourceWarning, check_frame_size
+from sketchtrack.sequences.sources.source import (
+    DEFAULT_FPS,
+    Frame,
+    Recording,
+    SourceWarning,
+    check_frame_size,
+    usual_rate,
+)
 from sketchtrack.sequences.sources.video_damage import JUMP, DamageWatch, ends_badly
-from sketchtrack.sequences.sources.video_index import index_packets
+from sketchtrack.sequences.sources.video_index import stored_index
 
 DECODER_THREADS = 2  # each holds several frames, and FFmpeg would start one a core
 _READ_THROUGH = 48  # frames that are quicker to decode than to index or seek past
 _ONE_WARNING = 30  # frames within which more damage is the same place
 _NOWHERE = 2**63  # past any frame, so that the next request seeks
+_SAME_RATE = 0.1  # a phone's tag says 30 of a recording that managed 28
 _NO_STAMP = -(2**63)
 
 
@@ -37,18 +48,24 @@ class VideoFile(Recording):
     Each frame's timestamp is noted as it is first decoded, or taken from an index of the packets where a jump is asked
     for and the file looks sound. After a seek every picture must bear the timestamp that is expected of it. If one does
     not, the index and then seeking are given up, so that a frame's number never depends on the way to it.
+
+    Args:
+        path: The file.
+        fps: The true rate of capture, as the user gives it. Timestamps are scaled to it, so they keep their gaps.
+        stated: That rate as a sequence folder states it. Failing both, the file's own tag for it counts.
     """
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
+    def __init__(self, path: Path, fps: float | None = None, stated: float | None = None) -> None:
         self.path, self.name = path, str(path)
         with path.open("rb") as file:  # for the system's own words on a missing or forbidden file
             if not file.read(1):
                 raise ValueError(f"{path} is empty")
         self._threads = DECODER_THREADS
         self._demuxer = self._open()
-        stated = self._demuxer.fps
-        self.fps = ((stated or fps) if self._demuxer.has_timestamps else (fps or stated)) or DEFAULT_FPS
-        self.count = self._demuxer.stated_count(self.fps)
+        self._playback_fps = self._demuxer.fps or DEFAULT_FPS
+        self._time_scale = self._time_scale_for(fps, stated)
+        self.slowdown = 1 / self._time_scale
+        self.count = self._demuxer.stated_count(self._playback_fps)
         self._may_index = self._may_seek = True
         self._warned_at: set[int] = set()
         self._picture: Any = None
@@ -63,11 +80,12 @@ class VideoFile(Recording):
             self.close()
             raise
         self.width, self.height, self.pixel_aspect = self._maker.width, self._maker.height, self._maker.pixel_aspect
+        self.colour_tags = self._maker.colour_tags
 
     def frame(self, number: int) -> Frame | None:
         if not 0 <= number < _NOWHERE or not self._go_to(number):
             return None
-        return Frame(number, self._times[number], self._maker.image(self._picture))
+        return Frame(number, self._times[number] * self._time_scale, self._maker.image(self._picture))
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         number = start
@@ -79,6 +97,11 @@ class VideoFile(Recording):
         self._index_for(number)
         return min(number, len(self._times) + _READ_THROUGH)
 
+    def quick_to_reach(self, number: int) -> int:
+        self._index_for(number)
+        restart = self._restart_before(number)
+        return restart.number if restart else 0 if self._ended and self._may_seek else number
+
     def length(self) -> int:
         self._go_to(_NOWHERE - 1)
         return len(self._times)
@@ -89,6 +112,26 @@ class VideoFile(Recording):
     def close(self) -> None:
         self._pictures = iter(())
         self._demuxer.close()
+
+    def _time_scale_for(self, given: float | None, stated: float | None) -> float:
+        """Settle the rate, and give the true seconds in one of playback."""
+        demuxer = self._demuxer
+        captured = stated or demuxer.capture_fps
+        self._choose_rate(given, captured or (demuxer.fps if demuxer.states_rate else None))
+        if self.time_origin == "assumed":
+            self.fps = self._playback_fps
+        if math.isclose(self.fps, self._playback_fps, rel_tol=1e-6 if given else 2e-3 if stated else _SAME_RATE):
+            self.fps = self._playback_fps
+            return 1.0
+        with closing(self._open()) as again:
+            usual = usual_rate(self._playback_fps, again.first_steps())
+        if not given:
+            if not stated and math.isclose(
+                self.fps, usual, rel_tol=_SAME_RATE
+            ):  # it plays in real time, and has dropped frames
+                return 1.0
+            self._warn(f"was captured at {self.fps:g} fps and plays at {usual:.4g}; its times are those of capture")
+        return usual / self.fps
 
     def _open(self) -> Demuxer:
         try:
@@ -124,14 +167,13 @@ class VideoFile(Recording):
         self._may_index = False
         while len(self._times) < _READ_THROUGH // 4 and self._go_to(len(self._times)):
             pass  # the first frames show whether packets and frames go one to one
-        with closing(self._open()) as demuxer:
-            index = None if self._ended or self._warned_at else index_packets(self.path, demuxer, self.fps)
+        index = None if self._ended or self._warned_at else stored_index(self.path, self._open, self._playback_fps)
         known = len(self._stamps)
         if index is None or index.stamps[:known] != self._stamps:
             return
         numerator, denominator = self._demuxer.stream.time_base.as_integer_ratio()
-        seconds = (stamp * numerator / denominator for stamp in index.stamps[known:])
-        self._times.extend(self._clock.tick(stamp, self.fps) for stamp in seconds)
+        seconds = np.array(index.stamps[known:]) * numerator / denominator
+        self._times.frombytes(self._clock.after_rising(seconds).tobytes())
         self._stamps, self.count = index.stamps, len(index.stamps)
         shown = [(bisect_left(self._stamps, stamp), stamp, place) for stamp, place in index.keyframes]
         self._restarts = [_RestartPoint(*key) for key in shown if key[1] in self._stamps[key[0] : key[0] + 1]]
@@ -202,13 +244,13 @@ class VideoFile(Recording):
     def _note_frame(self, picture: Picture, stamp: int) -> None:
         number, times = len(self._times), self._times
         self._stamps.append(stamp)
-        times.append(self._clock.tick(self._demuxer.seconds(picture.frame), self.fps))
+        times.append(self._clock.tick(self._demuxer.seconds(picture.frame), self._playback_fps))
         if self.count is not None and number >= self.count:
             self.count = None
         if picture.frame.key_frame and (place := self._watch.keyframe_places.pop(stamp, None)) is not None:
             self._restarts.append(_RestartPoint(number, stamp, place))
         step = times[-1] - times[-2] if number else 0.0
-        jumped = step > JUMP * (times[-2] - times[-3] if number > 1 else 1 / self.fps)
+        jumped = step > JUMP * (times[-2] - times[-3] if number > 1 else 1 / self._playback_fps)
         signs = picture.after_error, picture.frame.is_corrupt, self._watch.take_broken_packet()
         if any(signs) or (jumped and self._watch.take_skipped_bytes()):
             self._note_damage(number)
@@ -237,7 +279,7 @@ class VideoFile(Recording):
             self._seek(None)
             return self._advance()
         self._ended, self.count = True, last + 1
-        is_short = demuxer.ended_early(max(self._longest_step, 1 / self.fps))
+        is_short = demuxer.ended_early(max(self._longest_step, 1 / self._playback_fps))
         if last < 0:
             return False
         if is_short and demuxer.format == "avi" and watch.first_skip is not None:  # its clock only counts packets

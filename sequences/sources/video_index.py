@@ -1,22 +1,46 @@
 """Where a video's frames are, read from its packets without decoding them."""
 
 from array import array
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sketchtrack.npz import read_npz, write_npz
+from sketchtrack.sequences.cache import cache_path
+from sketchtrack.sequences.outputs import replacing
 from sketchtrack.sequences.sources.decoding import Demuxer
 from sketchtrack.sequences.sources.video_damage import JUMP, PACKED_FORMATS, DamageWatch, ends_badly
 
 # Each packet of these is one frame. Others may hide a frame (VP8) or store an empty one (MPEG-4 part 2 in AVI).
 _CODECS = frozenset({"h264", "hevc", "av1", "vp9", "mpeg4", "mpeg2video", "mjpeg", "prores", "ffv1", "rawvideo"})
 _BLANK_BYTES = 16
+_WORTH_STORING = 3000  # frames
 
 
 class PacketIndex(NamedTuple):
     stamps: "array[int]"  # each frame's, in the order of showing
     keyframes: list[tuple[int, int | None]]  # the stamp and the place in the file of each
+
+
+def stored_index(path: Path, open_file: Callable[[], Demuxer], fps: float) -> PacketIndex | None:
+    """`index_packets`, which for a long video is kept in the cache until the file changes."""
+    status = path.stat()
+    key = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    kept = cache_path("video-index", key, ".npz")
+    with suppress(OSError, ValueError, KeyError):
+        arrays = read_npz(kept)
+        keyframes = [(stamp, None if place < 0 else place) for stamp, place in arrays["keyframes"].tolist()]
+        return PacketIndex(array("q", arrays["stamps"].astype(np.int64).tobytes()), keyframes)
+    with closing(open_file()) as demuxer:
+        index = index_packets(path, demuxer, fps)
+    if index and len(index.stamps) >= _WORTH_STORING:
+        places = [(stamp, -1 if place is None else place) for stamp, place in index.keyframes]
+        with suppress(OSError, ValueError), replacing(kept) as draft:  # a cache that cannot be written is only slower
+            write_npz(draft, {"stamps": np.array(index.stamps), "keyframes": np.array(places)})
+    return index
 
 
 def index_packets(path: Path, demuxer: Demuxer, fps: float) -> PacketIndex | None:

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from pathlib import Path, PureWindowsPath
 
 from sketchtrack.sequences.opening import Opened, open_source
-from sketchtrack.sequences.sources.fingerprints import extent_of
 from sketchtrack.sequences.sources.live import is_live
 from sketchtrack.sequences.sources.source import Recording, Source
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, sidecar_path
@@ -30,7 +29,7 @@ def check_source(tracks: Path, info: TrackInfo | None, source: Source, last_fram
     if info and (info.width, info.height) != (source.width, source.height):
         sizes = f"{info.width}x{info.height} frames, but {source.name} is {source.width}x{source.height}"
         raise ValueError(f"{tracks} was made on {sizes}")
-    if info and info.fingerprint and source.fingerprint(extent_of(info.fingerprint)) != info.fingerprint:
+    if info and info.fingerprint and not source.has_fingerprint(info.fingerprint):
         advice = f'if the frames are the same, delete the "fingerprint" line of {sidecar_path(tracks)}'
         own = info.source_path or info.source
         raise ValueError(f"{tracks} was made from the source {own}, and {source.name} has other content; {advice}")
@@ -53,7 +52,7 @@ def open_own_source(
             raise ValueError(f"the source of {tracks} must be a recording, not a camera or stream")
         try:
             with ExitStack() as on_failure:
-                opened = open_source(place, info.fps if info else None, channel=info.channel if info else None)
+                opened = open_source(place, info.given_fps if info else None, channel=info.channel if info else None)
                 check_source(tracks, info, on_failure.enter_context(opened).source, last_frame)
                 on_failure.pop_all()
                 return opened

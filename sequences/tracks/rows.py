@@ -1,5 +1,6 @@
-"""Tracks in memory: one row, and many rows as column arrays."""
+"""Tracks in memory: one row, many rows as column arrays, and the boxes that they start from."""
 
+import math
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,8 @@ import numpy as np
 from sketchtrack.box import Box
 from sketchtrack.protocols import Estimate
 
-DOUBT = 0.5  # the confidence under which a row deserves a look
+NO_CATEGORY = -1
+UNMEASURED = -1.0
 
 RECORD = np.dtype(
     [
@@ -23,6 +25,10 @@ RECORD = np.dtype(
         ("keyframe", "?"),
         ("velocity", "f8", 2),
         ("angle", "f8"),
+        ("category", "i4"),
+        ("centroid", "f8", 2),
+        ("heading", "f8"),
+        ("change", "f8"),
     ]
 )
 _ROWS_AT_ONCE = 4096  # that iteration turns into Python objects
@@ -40,6 +46,10 @@ class TrackRow(NamedTuple):
     keyframe: bool  # a person gave the box
     velocity: tuple[float, float] = (0.0, 0.0)  # of the centre, in pixels a second
     angle: float = 0.0  # degrees clockwise since the first box
+    category: int = NO_CATEGORY  # the class of the detections that it follows
+    centroid: tuple[float, float] | None = None  # of the body, where it was outlined
+    heading: float | None = None  # degrees clockwise on the screen from the right
+    change: float = UNMEASURED  # of the picture since the frame before (see `repeats`)
 
     @classmethod
     def given(cls, frame: int, time: float, target: int, box: Box) -> "TrackRow":
@@ -49,12 +59,30 @@ class TrackRow(NamedTuple):
     @classmethod
     def estimated(cls, frame: int, time: float, target: int, estimate: Estimate) -> "TrackRow":
         """The row of a tracker's estimate, whose velocity is in pixels a second."""
-        motion = estimate.velocity, estimate.angle
-        return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False, *motion)
+        category = NO_CATEGORY if estimate.category is None else estimate.category
+        rest = estimate.velocity, estimate.angle, category, estimate.centroid, estimate.heading
+        return cls(frame, time, target, estimate.box, float(estimate.confidence), bool(estimate.lost), False, *rest)
 
     def moving_as(self, other: "TrackRow | None") -> "TrackRow":
-        """This row with another's velocity and angle, which a correction does not interrupt."""
-        return self._replace(velocity=other.velocity, angle=other.angle) if other else self
+        """This row with another's velocity, angle, category and change, which a correction does not interrupt."""
+        if other is None:
+            return self
+        return self._replace(velocity=other.velocity, angle=other.angle, category=other.category, change=other.change)
+
+
+class StartingBox(NamedTuple):
+    """A person's box. A second one for the same id corrects that target."""
+
+    frame: int
+    id: int
+    box: Box
+    last: int | None = None  # the target is followed through this frame, or else to the end
+    label: str | None = None  # its class, as a starting-box file gave it
+
+
+def labels_of(starts: Iterable[StartingBox]) -> dict[int, str]:
+    """Each labelled target's label, by id."""
+    return {start.id: start.label for start in starts if start.label}
 
 
 class Tracks(Sequence[TrackRow]):
@@ -64,11 +92,12 @@ class Tracks(Sequence[TrackRow]):
     of indices gives `Tracks`.
 
     Attributes:
-        frame, id: (n,) integers.
-        time, confidence, angle: (n,) floats.
+        frame, id, category: (n,) integers.
+        time, confidence, angle, change: (n,) floats.
         box: (n, 4) x, y, w, h.
         lost, keyframe: (n,) booleans.
         velocity: (n, 2) pixels a second.
+        centroid, heading: (n, 2) and (n,), NaN where a row has none.
         records: the structured array of which the others are views.
     """
 
@@ -78,6 +107,8 @@ class Tracks(Sequence[TrackRow]):
         self.box, self.confidence = records["box"], records["confidence"]
         self.lost, self.keyframe = records["lost"], records["keyframe"]
         self.velocity, self.angle = records["velocity"], records["angle"]
+        self.category, self.change = records["category"], records["change"]
+        self.centroid, self.heading = records["centroid"], records["heading"]
 
     @classmethod
     def of(cls, rows: Iterable[TrackRow]) -> "Tracks":
@@ -86,6 +117,29 @@ class Tracks(Sequence[TrackRow]):
             return rows
         records = np.fromiter(map(tuple, rows), RECORD)
         return cls(records[np.lexsort((records["id"], records["frame"]))])
+
+    @classmethod
+    def blank(cls, count: int) -> "Tracks":
+        """Rows to fill in, with the defaults of the optional columns."""
+        tracks = cls(np.zeros(count, RECORD))
+        tracks.category[:], tracks.change[:] = NO_CATEGORY, UNMEASURED
+        tracks.centroid[:] = tracks.heading[:] = np.nan
+        return tracks
+
+    @classmethod
+    def from_records(cls, records: np.ndarray) -> "Tracks":
+        """A copy of a stored structured array, which may lack the optional columns."""
+        tracks = cls.blank(len(records))
+        for name in records.dtype.names or ():
+            tracks.records[name] = records[name]
+        return tracks
+
+    def faster(self, factor: float) -> "Tracks":
+        """A copy whose frames were captured at `factor` times the rate."""
+        tracks = Tracks(self.records.copy())
+        tracks.time[:] /= factor
+        tracks.velocity[:] *= factor
+        return tracks
 
     @property
     def ids(self) -> list[int]:
@@ -124,7 +178,11 @@ class Tracks(Sequence[TrackRow]):
 
     def __getitem__(self, which: Any) -> "TrackRow | Tracks":
         if isinstance(which, int | np.integer):
-            return next(iter(Tracks(self.records[[int(which)]])))
+            frame, time, target, box, *marks, velocity, angle, category, centroid, heading, change = self.records[
+                which
+            ].item()
+            rest = angle, category, _point(centroid.tolist()), _number(heading), change
+            return TrackRow._make((frame, time, target, Box(*box.tolist()), *marks, tuple(velocity.tolist()), *rest))
         return Tracks(self.records[which])
 
     def __iter__(self) -> Iterator[TrackRow]:
@@ -132,6 +190,7 @@ class Tracks(Sequence[TrackRow]):
             part = self.records[first : first + _ROWS_AT_ONCE]
             columns = {name: part[name].tolist() for name in TrackRow._fields}
             columns.update(box=map(Box._make, columns["box"]), velocity=map(tuple, columns["velocity"]))
+            columns.update(centroid=map(_point, columns["centroid"]), heading=map(_number, columns["heading"]))
             yield from map(TrackRow, *columns.values())
 
     def __eq__(self, other: object) -> bool:
@@ -139,3 +198,11 @@ class Tracks(Sequence[TrackRow]):
 
     def __repr__(self) -> str:
         return f"<Tracks: {len(self)} rows of {len(self.ids)} targets>"
+
+
+def _number(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _point(values: list[float]) -> tuple[float, float] | None:
+    return None if math.isnan(values[0]) else (values[0], values[1])

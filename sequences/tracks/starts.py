@@ -1,5 +1,6 @@
 """Starting boxes: which targets to follow, and from which frames."""
 
+import heapq
 import math
 import re
 import unicodedata
@@ -7,11 +8,12 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
 
-from sketchtrack.box import Box, checked_box
+from sketchtrack.box import checked_box
 from sketchtrack.limits import MAX_TARGETS
 from sketchtrack.sequences.text_table import Row, Table, read_table
+from sketchtrack.sequences.tracks.restarting import starts_in_track_file
+from sketchtrack.sequences.tracks.rows import StartingBox
 
 _BOX = ("x", "y", "w", "h")
 _NAMES = {
@@ -31,33 +33,24 @@ _SOURCE = ("source", "video", "file")
 _UNNAMED = {4: _BOX, 5: ("frame", *_BOX), 6: ("frame", "id", *_BOX)}
 
 
-class StartingBox(NamedTuple):
-    """A person's box. A second one for the same id corrects that target."""
-
-    frame: int
-    id: int
-    box: Box
-    last: int | None = None  # the target is followed through this frame, or else to the end
-    label: str | None = None  # its class, as a starting-box file gave it
-
-
-def labels_of(starts: Iterable[StartingBox]) -> dict[int, str]:
-    """Each labelled target's label, by id."""
-    return {start.id: start.label for start in starts if start.label}
-
-
 def starts_beside(source: Path) -> Path:
     """Where a source's own starting-box file is looked for: `clip.starts.csv` for `clip.mp4`."""
     source = source.absolute()
     return source.with_name(f"{source.name if source.is_dir() else source.stem}.starts.csv")
 
 
-def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: int = 0) -> list[StartingBox]:
+def read_starts(
+    path: Path, source: str, size: tuple[int, int], default_frame: int = 0, first_id: int = 1
+) -> list[StartingBox]:
     """The file's boxes for one source, in order of frame, checked against its frame size (width, height).
 
     A row with a frame and an id but no box says that the target is absent from that frame to its next box.
+    Rows without an id are counted from `first_id`.
     """
-    table = _rows_for(read_table(path), source)
+    table = read_table(path)
+    if table.rows and all(table.find_column(name) is not None for name in ("keyframe", "time", "lost")):
+        return _from_track_file(path, size)
+    table = _rows_for(table, source)
     columns = _columns(table)
     starts: dict[tuple[int, int], StartingBox] = {}
     absences: list[tuple[int, int, Row]] = []
@@ -65,7 +58,7 @@ def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: i
     label_column = table.find_column(*_LABEL)
     texts = [""] * len(table.rows) if label_column is None else table.texts(label_column)
     for row, numbers, label in zip(table.rows, table.numbers(list(columns.values())).tolist(), texts, strict=True):
-        values = {"frame": default_frame, "id": len(starts) + 1, "last": math.nan}
+        values = {"frame": default_frame, "id": len(starts) + first_id, "last": math.nan}
         values.update(zip(columns, numbers, strict=True))
         frame, target = table.whole(row, "frame", values["frame"]), table.whole(row, "id", values["id"])
         last = None if math.isnan(values["last"]) else table.whole(row, "last", values["last"])
@@ -89,16 +82,41 @@ def read_starts(path: Path, source: str, size: tuple[int, int], default_frame: i
             raise table.error(row, f"a row with no box ends a target, but id {target} has no box before frame {frame}")
         last = starts[before].last
         starts[before] = starts[before]._replace(last=frame - 1 if last is None else min(last, frame - 1))
-    if sum(start.last is None for start in {start.id: start for start in starts.values()}.values()) > MAX_TARGETS:
-        raise ValueError(f"{path} is past the limit of {MAX_TARGETS} targets at once")
+    check_target_count(starts.values(), path)
     return [starts[key]._replace(label=labels.get(key[1])) for key in sorted(starts)]
+
+
+def check_target_count(starts: Iterable[StartingBox], name: object, present: Iterable[int] = ()) -> None:
+    """Refuse boxes that would at some frame make too many targets, together with those `present` from the start."""
+    followed, endings = set(present), list[tuple[int, int]]()
+    for start in sorted(starts, key=lambda start: start.frame):
+        while endings and endings[0][0] < start.frame:
+            followed.discard(heapq.heappop(endings)[1])
+        followed.add(start.id)
+        if start.last is not None:
+            heapq.heappush(endings, (start.last, start.id))
+        if len(followed) > MAX_TARGETS:
+            raise ValueError(f"{name} is past the limit of {MAX_TARGETS} targets at once, on frame {start.frame}")
+
+
+def _from_track_file(path: Path, size: tuple[int, int]) -> list[StartingBox]:
+    starts = starts_in_track_file(path)
+    if not starts:
+        raise ValueError(f"{path} is a track file with no keyframe to start from")
+    for start in starts:
+        try:
+            checked_box(start.box, *size)
+        except ValueError as fault:
+            raise ValueError(f"{path}, id {start.id} on frame {start.frame}: {fault}") from None
+    check_target_count(starts, path)
+    return starts
 
 
 def _rows_for(table: Table, source: str) -> Table:
     rows = table.rows
     if not rows:
         raise ValueError(f"{table.path} holds no boxes")
-    if (column := table.find_column("keyframe")) is not None:  # a track file: start again from what people gave
+    if (column := table.find_column("keyframe")) is not None:  # some of a track file's columns
         given = [cell.lower() in ("true", "yes") or cell.startswith("1") for cell in table.texts(column)]
         rows = [row for row, is_given in zip(rows, given, strict=True) if is_given]
     elif (column := table.find_column(*_SOURCE)) is not None:

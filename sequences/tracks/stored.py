@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sketchtrack.options import check_choice
+from sketchtrack.options import check_choice, check_number
+from sketchtrack.sequences.drawing.colours import target_hex
+from sketchtrack.sequences.outlines.outline_file import outlines_path
+from sketchtrack.sequences.sources.source import usual_rate
 from sketchtrack.sequences.tracks.rows import Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, sidecar_path
 from sketchtrack.sequences.tracks.track_file import read_tracks
@@ -57,6 +60,32 @@ class StoredTracks:
             return stored
 
     @property
+    def has_known_rate(self) -> bool:
+        """False where `time` only counts frames at an assumed rate, so that no result may be given in seconds."""
+        return not (self.info and self.info.time_origin == "assumed")
+
+    def at_rate(self, fps: float | None) -> "StoredTracks":
+        """With the times and velocities of frames that were truly captured at this rate. Gaps in time stay gaps."""
+        if fps is None:
+            return self
+        check_number("--fps", fps, 1e-6, 1e7)
+        frames, firsts = np.unique(self.rows.frame, return_index=True)
+        steps = np.diff(self.rows.time[firsts]) / np.diff(self.captured(frames))
+        info = self.info and replace(self.info, fps=fps, time_origin="given")
+        if len(steps) and not (steps > 0).any():  # the file has no times at all
+            rows = self.rows.faster(1)
+            rows.time[:] = self.captured(rows.frame) / fps
+            return replace(self, rows=rows, info=info)
+        before = usual_rate(self.info.fps if self.info else fps, steps)
+        return replace(self, rows=self.rows.faster(fps / before), info=info)
+
+    def captured(self, frames: np.ndarray) -> np.ndarray:
+        """Frame numbers as they would be if the source's folder lacked no image. Gaps in them are dropped frames."""
+        holes = sorted(self.info.missing_before.items()) if self.info else []
+        totals = np.cumsum([0, *(count for _, count in holes)])
+        return frames + totals[np.searchsorted([frame for frame, _ in holes], frames, "right")]
+
+    @property
     def chosen(self) -> np.ndarray:
         """Which rows are the chosen targets'."""
         return np.isin(self.rows.id, list(self.ids)) if self.ids else np.ones(len(self.rows), bool)
@@ -70,7 +99,12 @@ class StoredTracks:
     def inputs(self) -> list[Path]:
         """The files that no output may replace."""
         sources = (self.info.source, self.info.source_path) if self.info else ()
-        return [self.path, sidecar_path(self.path), *(Path(source) for source in sources if source)]
+        return [
+            self.path,
+            sidecar_path(self.path),
+            outlines_path(self.path),
+            *(Path(source) for source in sources if source),
+        ]
 
     def indices_by_target(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each chosen id, and where its rows are."""
@@ -85,6 +119,10 @@ class StoredTracks:
                 raise ValueError(f"the label {label!a} of target {target} is empty, or is not a text")
         stored = self.info.labels if self.info else {}
         return {target: named.get(target) or stored.get(target) or default for target in self.targets}
+
+    def colour(self, target: int) -> str:
+        """As `#rrggbb`: the one that a person chose for the target, or else that of its id."""
+        return (self.info and self.info.colours.get(target)) or target_hex(target)
 
     def finds_source(self) -> bool:
         """Whether anything is where the sidecar says that the recording is."""

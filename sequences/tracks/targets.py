@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from sketchtrack.box import Box, checked_box
-from sketchtrack.protocols import MultiTracker
+from sketchtrack.protocols import DOUBT, MultiTracker
 from sketchtrack.sequences.sources.source import Frame
-from sketchtrack.sequences.tracks.rows import DOUBT, TrackRow
+from sketchtrack.sequences.tracks.repeats import ChangeMeter
+from sketchtrack.sequences.tracks.rows import TrackRow
 
 _SURE_ROWS = 3  # that `last_sighting` chooses among
 
@@ -29,6 +30,7 @@ class Targets:
         self._ids = {own: target for target, own in self.own_ids.items()}
         self._active = set(self.own_ids)
         self._time = -math.inf
+        self._changes = ChangeMeter()
         self._angles_due: dict[int, float] = {}
         self._angle_offsets: dict[int, float] = {}
 
@@ -65,18 +67,18 @@ class Targets:
 
         Args:
             frame: Its time is passed on, so velocities are in pixels a second.
-            detections: (n, 5) x, y, w, h and score, if a detector ran.
+            detections: (n, 5) x, y, w, h and score, or (n, 6) with the class, if a detector ran.
             detections_time: The time of the frame that it ran on, if that is an earlier one.
         """
         time = max(frame.time, self._time)  # an editor may step back
         estimates = self.tracker.update(frame.image, time=time, detections=detections, detections_time=detections_time)
-        self._time, rows = time, {}
+        self._time, rows, change = time, {}, self._changes.measure(frame.image)
         for own, estimate in estimates.items():
             target = self._ids[own] if own in self._ids else self._name(own, None)
             if target in self._angles_due:
                 self._angle_offsets[target] = self._angles_due.pop(target) - estimate.angle
             row = TrackRow.estimated(frame.number, frame.time, target, estimate)
-            rows[target] = row._replace(angle=row.angle + self._angle_offsets.get(target, 0.0))
+            rows[target] = row._replace(angle=row.angle + self._angle_offsets.get(target, 0.0), change=change)
         self._active = set(rows)  # a detector's targets come and go, and may come back under their id
         return rows
 

@@ -1,31 +1,32 @@
 """Track files: CSV with one row a target a frame. What made the file is kept beside it (see `sidecar`)."""
 
 import hashlib
-import json
 import os
 import re
 import warnings
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
-from sketchtrack.sequences.outputs import is_pipe, locked, write_lines
+from sketchtrack.sequences.number_text import is_missing, is_number
+from sketchtrack.sequences.outputs import locked, write_lines
 from sketchtrack.sequences.text_table import MAX_INDEX, MAX_TABLE_BYTES, Row, Table, read_table, read_text
 from sketchtrack.sequences.tracks.rows import RECORD, TrackRow, Tracks
-from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
+from sketchtrack.sequences.tracks.sidecar import TrackInfo, check_sidecar, write_info
 
 REQUIRED_COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "confidence", "lost", "keyframe")
-MOTION_COLUMNS = ("vx", "vy", "angle")  # 0 in a file that lacks them
-COLUMNS = REQUIRED_COLUMNS + MOTION_COLUMNS
+OPTIONAL_COLUMNS = ("vx", "vy", "angle", "category", "centroid_x", "centroid_y", "heading", "change")
+COLUMNS = (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)
+_FIELDS_BY_HEADER = {COLUMNS[:10]: 7, COLUMNS[:13]: 9, COLUMNS: 13}  # of a `TrackRow`, as each release wrote them
 
 HEADER = ",".join(COLUMNS) + "\n"
+_LINE = "%d,%r,%d,%r,%r,%r,%r,%r,%d,%d,%r,%r,%.2f,%d,%r,%r,%r,%.2f\n"
+_LINES_AT_ONCE = 4096
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
-_WHOLE_ANGLE = re.compile(r"-?[0-9]+\.[0-9]{2}")
+_TWO_DECIMALS = re.compile(r"-?[0-9]+\.[0-9]{2}")
 
 
 def read_tracks(path: str | Path, exact: bool = False) -> Tracks:
@@ -53,77 +54,44 @@ def write_tracks(path: str | Path, rows: Iterable[TrackRow], info: TrackInfo | N
     """
     path = Path(path)
     with locked(path, reenter=True):
-        write_lines(path, chain([HEADER], map(track_line, rows)))
+        if info is not None:
+            check_sidecar(path)
+        write_lines(path, chain([HEADER], track_text(rows) if isinstance(rows, Tracks) else map(track_line, rows)))
         if info is not None:
             write_info(path, info)
 
 
-class TrackWriter:
-    """Writes a track file as it grows, and holds its lock. When `write` returns, its rows are with the system."""
-
-    def __init__(self, path: Path, info: TrackInfo | None = None, earlier: Iterable[TrackRow] = ()) -> None:
-        self._path = path
-        with ExitStack() as held:
-            held.enter_context(locked(path, reenter=True))
-            if not is_pipe(path):
-                write_tracks(path, earlier, info)
-            self._file = held.enter_context(path.open("ab", buffering=0))
-            if is_pipe(path):
-                self._append(HEADER)
-            self._held = held.pop_all()
-
-    def write(self, rows: Iterable[TrackRow]) -> None:
-        """Add one frame's rows."""
-        self._append("".join(map(track_line, rows)))
-
-    def close(self) -> None:
-        with self._held, suppress(OSError, ValueError):  # pipes and closed files cannot be synced
-            os.fsync(self._file.fileno())
-
-    def _append(self, text: str) -> None:
-        data, written = text.encode(), 0
-        try:
-            while written < len(data):
-                written += self._file.write(data[written:])
-        except OSError as fault:
-            with suppress(OSError):  # a full disk must not leave half a row
-                self._file.truncate(self._file.seek(0, os.SEEK_END) - written)
-            fault.filename = str(self._path)
-            raise
-
-
-class JsonLinesWriter:
-    """One JSON object a row, with the track file's columns as keys, flushed each frame."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def write(self, rows: Iterable[TrackRow]) -> None:
-        lines = (json.dumps(dict(zip(COLUMNS, _values(row), strict=True))) + "\n" for row in rows)
-        self._stream.write("".join(lines))
-        self._stream.flush()
-
-    def close(self) -> None:
-        """The stream is its owner's to close."""
-
-
 def track_line(row: TrackRow) -> str:
     """One row as a line of the file. The last column has a fixed form, so that a line cut inside it shows."""
-    *values, angle = _values(row)
-    return f"{','.join(map(str, values))},{angle:.2f}\n"
+    return (_LINE % row_values(row)).replace("None", "nan")  # and not an empty cell, which np.loadtxt refuses
+
+
+def track_text(tracks: Tracks) -> Iterator[str]:
+    """The rows' lines, many at a time. Rounding whole columns makes it quicker than `track_line`."""
+    for first in range(0, len(tracks), _LINES_AT_ONCE):
+        part = tracks[first : first + _LINES_AT_ONCE]
+        box, motion = part.box.round(4).T, (*(part.velocity.round(4).T + 0), part.angle.round(2) + 0)
+        columns = part.frame, part.time.round(6), part.id, *box, part.confidence.round(4), part.lost, part.keyframe
+        rest = part.category, *part.centroid.round(4).T, part.heading.round(2), part.change
+        rows = zip(*(column.tolist() for column in (*columns, *motion, *rest)), strict=True)
+        yield "".join(map(_LINE.__mod__, rows))
 
 
 def rows_digest(rows: Iterable[TrackRow]) -> str:
-    """The same for rows and for those rows read back from a file."""
-    return hashlib.sha256("".join(map(track_line, rows)).encode()).hexdigest()
+    """The same for rows and for those rows read back from a file. Resume files hold it, so it ends at the angle."""
+    return hashlib.sha256("".join(track_line(row).rsplit(",", 5)[0] + "\n" for row in rows).encode()).hexdigest()
 
 
-def _values(row: TrackRow) -> tuple[float, ...]:
+def row_values(row: TrackRow) -> tuple[float | None, ...]:
+    """Its cells, rounded as the file has them."""
     box = (round(float(value), 4) for value in row.box)
     time, confidence = round(float(row.time), 6), round(float(row.confidence), 4)
     # Adding 0 turns -0.0 into 0.0.
     motion = *(round(float(value), 4) + 0 for value in row.velocity), round(float(row.angle), 2) + 0
-    return int(row.frame), time, int(row.id), *box, confidence, int(row.lost), int(row.keyframe), *motion
+    centroid = (None, None) if row.centroid is None else (round(float(value), 4) for value in row.centroid)
+    heading = None if row.heading is None else round(float(row.heading), 2)
+    rest = *motion, int(row.category), *centroid, heading, round(float(row.change), 2)
+    return int(row.frame), time, int(row.id), *box, confidence, int(row.lost), int(row.keyframe), *rest
 
 
 def _read_as_written(path: Path) -> Tracks | None:
@@ -132,14 +100,13 @@ def _read_as_written(path: Path) -> Tracks | None:
         return None
     with path.open("rb") as file:
         header, first_row = file.readline(len(HEADER) + 1), file.read(1)
-        if tuple(header.decode("latin-1").strip().split(",")) not in (COLUMNS, REQUIRED_COLUMNS):
+        if not (fields := _FIELDS_BY_HEADER.get(tuple(header.decode("latin-1").strip().split(",")))):
             return None
         file.seek(-1, os.SEEK_END)
         if not first_row.isdigit() or file.read() != b"\n":
             return None
-    has_motion = header.count(b",") == len(COLUMNS) - 1
-    # Flags are read as bytes, so that a 2 is noticed. Without motion, its fields are left as padding.
-    names = TrackRow._fields if has_motion else TrackRow._fields[:-2]
+    # Flags are read as bytes, so that a 2 is noticed. Fields that the file lacks are left as padding.
+    names = TrackRow._fields[:fields]
     formats = ["u1" if RECORD[name].kind == "b" else RECORD[name] for name in names]
     offsets = [RECORD.fields[name][1] for name in names]  # type: ignore[index]
     layout = np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": RECORD.itemsize})
@@ -149,8 +116,8 @@ def _read_as_written(path: Path) -> Tracks | None:
     except (ValueError, DeprecationWarning):  # NumPy 1 only warns of a fraction in a column of integers
         return None
     tracks = Tracks(records.view(RECORD))
-    if not has_motion:
-        tracks.velocity[:] = tracks.angle[:] = 0
+    for name in TrackRow._fields[fields:]:
+        tracks.records[name] = TrackRow._field_defaults[name]
     if max(records["lost"].max(), records["keyframe"].max()) > 1 or not _is_sound(tracks):
         return None
     return tracks
@@ -160,6 +127,7 @@ def _is_sound(tracks: Tracks) -> bool:
     steps = np.diff(tracks.frame)
     return bool(
         all(np.isfinite(column).all() for column in (tracks.time, tracks.box, tracks.velocity, tracks.angle))
+        and np.isfinite(tracks.change).all()
         and min(tracks.frame.min(), tracks.id.min()) >= 0
         and tracks.box[:, 2:].min() > 0
         and 0 <= tracks.confidence.min() <= tracks.confidence.max() <= 1
@@ -173,16 +141,21 @@ def _read_as_table(path: Path, exact: bool) -> Tracks:
     if not table.rows and HEADER.startswith(read_text(path)):  # killed before the header was whole
         return Tracks.of([])
     columns = [table.column(name) for name in REQUIRED_COLUMNS]
-    motion = {place: at for place, name in enumerate(MOTION_COLUMNS) if (at := table.find_column(name)) is not None}
-    if exact and table.width > len(columns) + len(motion):
+    optional = {name: at for name in OPTIONAL_COLUMNS if (at := table.find_column(name)) is not None}
+    for name in optional.keys() & COLUMNS[13:]:  # a person may have given one of these names to notes of their own
+        if not all(is_number(cell) or is_missing(cell) for cell in table.texts(optional[name])):
+            del optional[name]
+    if exact and table.width > len(columns) + len(optional):
         raise ValueError(f"{path} has columns besides {','.join(COLUMNS)}, which rewriting it would lose")
-    numbers = table.numbers([*columns[:8], *motion.values()])
+    numbers = table.numbers([*columns[:8], *optional.values()])
     _check_numbers(table, numbers[:, :8])
-    tracks = Tracks(np.zeros(len(numbers), RECORD))
+    tracks = Tracks.blank(len(numbers))
     tracks.frame[:], tracks.time[:], tracks.id[:] = numbers[:, :3].T
     tracks.box[:], tracks.confidence[:] = numbers[:, 3:7], numbers[:, 7]
-    for place, values in zip(motion, np.nan_to_num(numbers[:, 8:]).T, strict=True):
-        (*tracks.velocity.T, tracks.angle)[place][:] = values
+    views = *tracks.velocity.T, tracks.angle, tracks.category, *tracks.centroid.T, tracks.heading, tracks.change
+    places = dict(zip(OPTIONAL_COLUMNS, views, strict=True))
+    for name, values in zip(optional, numbers[:, 8:].T, strict=True):
+        np.copyto(places[name], values, "unsafe", where=abs(values) <= MAX_INDEX)  # a missing value keeps its default
     for name, column in zip(REQUIRED_COLUMNS[8:], columns[8:], strict=True):
         cells = zip(table.rows, table.texts(column), strict=True)
         tracks.records[name] = [_flag(table, row, name, cell) for row, cell in cells]
@@ -222,9 +195,10 @@ def _without_cut_row(table: Table) -> Table:
         return table
     needed = max(table.find_column(name) or 0 for name in COLUMNS)
     is_cut = len(last.cells) <= needed or not last.cells[needed]
-    if not is_cut and tuple(table.header) == COLUMNS:
-        as_written = all(_WHOLE_ANGLE.fullmatch(row.cells[-1]) for row in table.rows[:-1])
-        is_cut = as_written and len(table.rows) > 1 and not _WHOLE_ANGLE.fullmatch(last.cells[-1])
+    if not is_cut and tuple(table.header) in (COLUMNS, COLUMNS[:13]):
+        as_written = all(_TWO_DECIMALS.fullmatch(row.cells[-1]) for row in table.rows[:-1])
+        is_cut = as_written and (len(table.rows) > 1 or table.width == len(COLUMNS))
+        is_cut = is_cut and not _TWO_DECIMALS.fullmatch(last.cells[-1])
     if is_cut:
         warnings.warn(str(table.error(last, "the last row was cut short, and is left out")), stacklevel=1)
     return replace(table, rows=table.rows[:-1]) if is_cut else table

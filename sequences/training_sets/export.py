@@ -1,8 +1,9 @@
 """Choosing a training set's frames, and writing them with their boxes."""
 
+import hashlib
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sized
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -11,11 +12,16 @@ import numpy as np
 
 from sketchtrack.frames import level_range
 from sketchtrack.options import check_choice, check_integer, check_number
+from sketchtrack.protocols import DOUBT
+from sketchtrack.sequences.drawing.colours import colour_of
 from sketchtrack.sequences.drawing.overlay import viewable
+from sketchtrack.sequences.outlines.outline_file import Outlines, own_outlines
 from sketchtrack.sequences.output_folders import filling
 from sketchtrack.sequences.sources.source import Frame, Recording, check_same_size
-from sketchtrack.sequences.tracks.exports import check_labels
+from sketchtrack.sequences.tracks.exports import check_labels, clipped
+from sketchtrack.sequences.tracks.rows import Tracks
 from sketchtrack.sequences.tracks.stored import Labels, ProgressCallback, StoredTracks, TracksOrPath, no_progress
+from sketchtrack.sequences.training_sets.contact_sheet import SHEET_NAME, ContactSheet
 from sketchtrack.sequences.training_sets.formats import (
     COCO_ENTRIES,
     YOLO_ENTRIES,
@@ -26,8 +32,6 @@ from sketchtrack.sequences.training_sets.formats import (
 
 _WRITERS = {"yolo": write_yolo, "coco": write_coco}
 _ENCODINGS = {"jpg": (cv2.IMWRITE_JPEG_QUALITY, 95), "png": ()}
-_LEAST_SIDE = 0.5  # pixels of a box that must be left inside the picture
-_OWN_FILE = re.compile(r".*_[0-9]{6,}\.(jpg|png|txt|npy)|.*\.cache|\.DS_Store|Thumbs\.db")  # or a trainer's, a system's
 _STEM_CHARACTERS = 50
 
 
@@ -39,6 +43,8 @@ class TrainingSet(NamedTuple):
     boxes: int
     classes: list[str]  # in the order of their numbers
     images_with_lost_targets: int  # on which a target may show without a box
+    in_doubt: int  # images that were left out for that
+    without_outline: int  # images that were left out of a set with masks, as one of their targets has none
 
 
 def export_training_set(
@@ -49,6 +55,8 @@ def export_training_set(
     source: str | Path | None = None,
     every: int = 1,
     validation: float = 0.0,
+    masks: bool = False,
+    keep_doubtful: bool = False,
     skip_lost: bool = False,
     image_format: str = "jpg",
     ids: Collection[int] | None = None,
@@ -58,14 +66,18 @@ def export_training_set(
 ) -> TrainingSet:
     """Write tracked frames as images, with a box for each target that is seen, clipped to the picture.
 
+    An image on which a target is in doubt is left out: a wrong or missing label teaches a detector the wrong thing.
+
     Args:
         tracks: The track file.
         format: `yolo` or `coco`.
         out: The folder to write into. After an error it is as it was.
         source: The recording that was tracked, by default the one that the sidecar names.
-        every: Take one frame in this many, from the first that has a row.
+        every: Take one frame in this many, from the first that has a row, or with `masks` an outline.
         validation: The share of the images to hold out. They are the last ones, since neighbours look alike.
-        skip_lost: Leave out the frames on which a target is lost.
+        masks: Write outlines, and so take only frames on which every target has one.
+        keep_doubtful: Keep the frames on which a target is in doubt.
+        skip_lost: Of those, still leave out the ones on which a target is lost.
         image_format: `jpg` or `png`.
         ids: The targets to give boxes, by default all.
         labels: Classes in place of the sidecar's: one text for all targets, or a text by id.
@@ -79,57 +91,61 @@ def export_training_set(
     stored, out = StoredTracks.of(tracks, ids), Path(out)
     names = stored.labels(labels)
     check_labels(names.values())
-    numbers = _chosen_frames(stored, every, skip_lost)
+    rows, chosen = stored.rows, stored.chosen
+    outlines, outlined = own_outlines(stored.path, rows, chosen) if masks else (None, np.where(chosen, 0, -1))
+    # A frame without a row is never taken: nobody has said what it shows.
+    frames = np.unique(rows.frame[outlined >= 0])
+    frames = frames[(frames - frames[0]) % every == 0]
+    is_doubtful = rows.lost & skip_lost if keep_doubtful else rows.lost | (rows.confidence < DOUBT)
+    sure = np.setdiff1d(frames, rows.frame[chosen & is_doubtful])
+    numbers = np.setdiff1d(sure, rows.frame[chosen & ~rows.lost & (outlined < 0)]).tolist()
+    if not np.isin(numbers, rows.frame[chosen & ~rows.lost]).any():
+        raise ValueError(f"{stored.path} has no frame to export: {_why_none(frames, sure, numbers, keep_doubtful)}")
+    if validation and len(numbers) < 2:
+        doubted = f", as a target is in doubt on {len(frames) - len(sure)} more" * (len(frames) > len(sure))
+        advice = "correct those, or add --keep-doubtful" if doubted else "lower --every"
+        raise ValueError(f"--val needs two images or more, and there is one{doubted}; {advice}")
     first_held_out = _first_held_out(numbers, validation)
-    if force:
-        _check_only_a_training_set(out)
-    entries = sorted({*YOLO_ENTRIES, *COCO_ENTRIES})
-    with stored.open_source(source) as opened, filling(out, entries, [*stored.inputs, *opened.files], force) as draft:
+    sheet = ContactSheet(len(numbers), names, {target: colour_of(stored.colour(target)) for target in names})
+    entries = [*(YOLO_ENTRIES if format == "yolo" else COCO_ENTRIES), SHEET_NAME]
+    with (
+        stored.open_source(source) as opened,
+        filling(out, entries, [*stored.inputs, *opened.files], force, kind="training set") as draft,
+    ):
         recording = opened.source
         assert isinstance(recording, Recording)
-        size, stem = (recording.width, recording.height), _file_stem(recording.name)
+        size, stem = (recording.width, recording.height), _file_stem(recording)
         images = []
         for frame in _eight_bit_frames(recording, numbers, progress):
             held_out = frame.number >= first_held_out
             part = ("val" if held_out else "train") if format == "yolo" and validation else ""
             name = PurePosixPath(part, f"{stem}_{frame.number:06}.{image_format}")
             _write_image(draft / "images" / name, frame.image, image_format)
-            images.append(LabelledImage(name, frame.number, held_out, *_seen_boxes(stored, frame.number, size)))
+            there = rows.on_frame(frame.number)
+            seen = there[~there.lost & np.isin(there.id, list(names))]
+            images.append(LabelledImage(name, frame.number, held_out, *_labels_of(seen, outlines, size)))
+            sheet.offer(frame.image, images[-1])
         _WRITERS[format](draft, images, names, size)
-    with_lost = np.isin([image.frame for image in images], stored.rows.frame[stored.chosen & stored.rows.lost])
+        _write_image(draft / SHEET_NAME, sheet.picture(), "jpg")
+    with_lost = np.isin([image.frame for image in images], rows.frame[chosen & rows.lost])
     counts = len(images), sum(image.for_validation for image in images), sum(len(image.ids) for image in images)
-    return TrainingSet(*counts, sorted(set(names.values())), int(with_lost.sum()))
+    left_out = len(frames) - len(sure), len(sure) - len(numbers)
+    return TrainingSet(*counts, sorted(set(names.values())), int(with_lost.sum()), *left_out)
 
 
-def _chosen_frames(stored: StoredTracks, every: int, skip_lost: bool) -> list[int]:
-    """A frame without a row is never taken: nobody has said what it shows."""
-    rows, chosen = stored.rows, stored.chosen
-    frames = np.unique(rows.frame[chosen])
-    frames = frames[(frames - frames[0]) % every == 0]
-    if skip_lost:
-        frames = np.setdiff1d(frames, rows.frame[chosen & rows.lost])
-    if not np.isin(frames, rows.frame[chosen & ~rows.lost]).any():
-        raise ValueError(f"{stored.path} has no box on the frames chosen: its targets are lost there")
-    return frames.tolist()
+def _why_none(frames: Sized, sure: Sized, outlined: Sized, keep_doubtful: bool) -> str:
+    if len(sure) and not len(outlined):
+        return "none has an outline for every target; pick targets with --id, or leave out --masks"
+    if len(sure) or keep_doubtful:
+        return "its targets are lost on those chosen"
+    advice = "correct them in the editor, pick targets with --id, or add --keep-doubtful"
+    return f"a target is in doubt on each of the {len(frames)} chosen; {advice}"
 
 
 def _first_held_out(numbers: list[int], share: float) -> float:
     if not share:
         return np.inf
-    if len(numbers) < 2:
-        raise ValueError("--val needs two images or more, and there is one; lower --every")
     return numbers[-min(max(round(share * len(numbers)), 1), len(numbers) - 1)]
-
-
-def _check_only_a_training_set(out: Path) -> None:
-    """`images` is a common name, and replacing a training set must not take a person's own pictures with it."""
-    is_set = (out / "data.yaml").exists() or (out / "annotations.json").exists()
-    for folder in (out / "images", out / "labels"):
-        for path in (folder, *folder.rglob("*")):
-            if path.is_file() and not (is_set and _OWN_FILE.fullmatch(path.name)):
-                raise ValueError(
-                    f"{path} is no part of an exported training set, and would be lost; choose another --out"
-                )
 
 
 def _eight_bit_frames(recording: Recording, numbers: list[int], progress: ProgressCallback) -> Iterator[Frame]:
@@ -150,17 +166,22 @@ def _eight_bit_frames(recording: Recording, numbers: list[int], progress: Progre
     progress(len(numbers), len(numbers))
 
 
-def _seen_boxes(stored: StoredTracks, frame: int, size: tuple[int, int]) -> tuple[list[int], np.ndarray]:
-    rows = stored.rows.on_frame(frame)
-    rows = rows[~rows.lost & (np.isin(rows.id, stored.targets) if stored.ids else True)]
-    top_left, bottom_right = (corner.clip(0, size) for corner in (rows.box[:, :2], rows.box[:, :2] + rows.box[:, 2:]))
-    inside = (bottom_right - top_left >= _LEAST_SIDE).all(1)
-    return rows.id[inside].tolist(), np.hstack([top_left, bottom_right - top_left])[inside]
+def _labels_of(
+    rows: Tracks, outlines: Outlines | None, size: tuple[int, int]
+) -> tuple[list[int], np.ndarray, list[list[np.ndarray]] | None]:
+    """The ids, boxes and outlines of one frame's rows that are in the picture."""
+    corners, inside = clipped(rows.box, size)
+    boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])[inside]
+    if outlines is None:
+        return rows.id[inside].tolist(), boxes, None
+    polygons = [[part.clip(0, size) for part in outlines.polygons(at)] for at in outlines.indices(rows)[inside]]
+    return rows.id[inside].tolist(), boxes, polygons
 
 
-def _file_stem(source: str) -> str:
-    """The source's name starts each image's, so that the sets of several videos can be poured together."""
-    return re.sub(r"[^\w-]+", "_", Path(source).resolve().stem)[:_STEM_CHARACTERS]
+def _file_stem(recording: Recording) -> str:
+    """The source's name and a digest of its content, so that the sets of several videos can be poured together."""
+    name = re.sub(r"[^\w-]+", "_", Path(recording.name).resolve().stem)[:_STEM_CHARACTERS]
+    return f"{name}_{hashlib.sha256(f'{recording.fingerprint()} {recording.channel}'.encode()).hexdigest()[:8]}"
 
 
 def _write_image(path: Path, image: np.ndarray, image_format: str) -> None:

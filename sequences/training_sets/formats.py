@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
+from sketchtrack.sequences.outlines.outline_file import Polygons, as_one_polygon, polygons_area
+
 YOLO_ENTRIES = ("data.yaml", "images/", "labels/")
 COCO_ENTRIES = ("annotations.json", "annotations_train.json", "annotations_val.json", "images/")
+
+_FOR_YOLOV5 = "# YOLOv5 looks in its own folder. For it, add a line: path: /the/whole/path/of/this/folder\n"
 
 
 class LabelledImage(NamedTuple):
@@ -18,16 +22,24 @@ class LabelledImage(NamedTuple):
     for_validation: bool
     ids: list[int]
     boxes: np.ndarray  # (n, 4), inside the picture
+    outlines: list[Polygons] | None = None  # for each box, in a set with masks
 
 
 def write_yolo(folder: Path, images: Sequence[LabelledImage], labels: dict[int, str], size: tuple[int, int]) -> None:
-    """A text file an image, of `class centre-x centre-y width height` as shares of the picture, and `data.yaml`."""
+    """A text file an image, and `data.yaml`.
+
+    A line is a class and, as shares of the picture, `centre-x centre-y width height` or an outline's `x y x y ...`.
+    """
     names, classes = _classes(labels)
     for image in images:
-        shares = np.hstack([image.boxes[:, :2] + image.boxes[:, 2:] / 2, image.boxes[:, 2:]]) / np.tile(size, 2)
+        if image.outlines:
+            shares = [(as_one_polygon(outline) / size).ravel() for outline in image.outlines]
+        else:
+            centred = np.hstack([image.boxes[:, :2] + image.boxes[:, 2:] / 2, image.boxes[:, 2:]])
+            shares = list(centred / np.tile(size, 2))
         lines = (
-            f"{classes[target]} {x:.6f} {y:.6f} {w:.6f} {h:.6f}\n"
-            for target, (x, y, w, h) in zip(image.ids, shares.tolist(), strict=True)
+            f"{classes[target]} {' '.join(f'{share:.6f}' for share in row)}\n"
+            for target, row in zip(image.ids, shares, strict=True)
         )
         path = folder / "labels" / image.name.with_suffix(".txt")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +48,7 @@ def write_yolo(folder: Path, images: Sequence[LabelledImage], labels: dict[int, 
     train, val = (str("images" / image.name.parent) for image in (images[0], images[-1]))
     # Quoted, since readers of YAML differ on which bare words are numbers and truth values.
     quoted = yaml.safe_dump(names, default_style='"', allow_unicode=True)
-    text = f"train: {train}\nval: {val}\nnc: {len(names)}\nnames:\n{quoted}"
+    text = f"{_FOR_YOLOV5}train: {train}\nval: {val}\nnc: {len(names)}\nnames:\n{quoted}"
     (folder / "data.yaml").write_text(text, "utf-8", newline="")
 
 
@@ -54,9 +66,9 @@ def _coco(images: Sequence[LabelledImage], labels: dict[int, str], size: tuple[i
     """Ids count from 1, since COCO's evaluation takes 0 for no match."""
     names, classes = _classes(labels)
     boxes = [
-        (image, target, box)
+        (image, target, box, image.outlines[place] if image.outlines else [])
         for image in images
-        for target, box in zip(image.ids, image.boxes.round(4).tolist(), strict=True)
+        for place, (target, box) in enumerate(zip(image.ids, image.boxes.round(4).tolist(), strict=True))
     ]
     return {
         "info": {"description": "Exported by sketchtrack"},
@@ -79,11 +91,11 @@ def _coco(images: Sequence[LabelledImage], labels: dict[int, str], size: tuple[i
                 "category_id": classes[target] + 1,
                 "track_id": target,
                 "bbox": box,
-                "area": round(box[2] * box[3], 4),
-                "segmentation": [],
+                "area": round(polygons_area(outline) if outline else box[2] * box[3], 4),
+                "segmentation": [polygon.ravel().round(2).tolist() for polygon in outline],
                 "iscrowd": 0,
             }
-            for number, (image, target, box) in enumerate(boxes, 1)
+            for number, (image, target, box, outline) in enumerate(boxes, 1)
         ],
     }
 

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -88,6 +90,38 @@ def test_labels_stay_text_and_columns_are_found_in_any_case(table, content):
     read = table(content)
     assert read.numbers([read.column("length")]).tolist() == [[5.1], [4.9]]
     assert read.texts(read.column("label", "class")) == ["a, b", "Iris setosa"]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [
+        *((label, "cp1251") for label in ("мышь", "Крыса белая", "собака")),
+        *((label, "cp932") for label in ("マウス", "ねずみ", "自動車")),
+        *((label, "cp1252") for label in ("Bär", "µm", "mâle", "tête", "maçã", "naïve", "rat’s nest", "Größe")),
+        ("생쥐", "cp949"),
+        *(("犬", encoding) for encoding in ("utf-8", "utf-16-le", "utf-16")),
+    ],
+)
+def test_a_label_comes_back_from_the_encoding_of_its_language(table, label, encoding):
+    assert table(f"x,y,w,h,label\r\n1,2,3,4,{label}\r\n".encode(encoding)).texts(4) == [label]
+
+
+@pytest.mark.parametrize("name", ["#2 arm", "#blue", "# 2 arm", "A; left", "a|b", "A; left; far"])
+@pytest.mark.parametrize("header", ["", "zone,x,y\n", "# drawn on day 2\nzone,x,y\n# as below, with care\n"])
+def test_a_name_is_no_comment_and_holds_no_separator(table, header, name):
+    read = table(header + "".join(f"{name},{n},20\n" for n in range(3)))
+    assert read.texts(0) == [name] * 3 and read.numbers([1]).ravel().tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("comment", ["#1.5,2,3,4", "# 1,2,3,4", "#x,y,w,h", "# was 1,2,3,4"])
+def test_a_row_that_is_commented_out_stays_out(table, comment):
+    assert len(table(f"1,2,3,4\n{comment}\n1,2,3,4\n").rows) == 2
+
+
+def test_a_plain_table_does_not_load_the_separator_library(tmp_path):
+    (tmp_path / "a.txt").write_text("frame, x, y\n1, 2.5, 3\n2, 2.5, 3\n")
+    script = f"from sketchtrack.sequences.text_table import *; import sys; read_table({str(tmp_path / 'a.txt')!r})"
+    subprocess.run([sys.executable, "-c", f"{script}; assert 'clevercsv' not in sys.modules"], check=True)
 
 
 def test_rows_may_differ_in_length(table):

@@ -14,12 +14,13 @@ from sketchtrack.sequences.outputs import check_outputs, locked, write_atomicall
 from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info
 from sketchtrack.sequences.tracks.starts import StartingBox, read_starts
-from sketchtrack.sequences.tracks.track_file import COLUMNS, TrackWriter, read_tracks, write_tracks
+from sketchtrack.sequences.tracks.track_file import COLUMNS, read_tracks, write_tracks
+from sketchtrack.sequences.tracks.track_writer import TrackWriter
 
 ROWS = [
     TrackRow(0, 0.0, 1, Box(10, 20.5, 30, 40), 1.0, False, True),
     TrackRow(0, 0.0, 7, Box(-3.25, 1200, 8, 9), 1.0, False, True),
-    TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False, (-3.5, 12.0), -370.25),
+    TrackRow(2, 1.033, 1, Box(11.125, 21, 30, 40), 0.25, True, False, (-3.5, 12.0), -370.25, 3, (9.5, 2), 90.0, 12.5),
 ]
 INFO = TrackInfo(
     "Öl.mp4", 1920, 1440, 29.97, "fast", {"a": [1]}, 3, 9, [StartingBox(0, 1, Box(10, 20.5, 30, 40), 5)], {7: "=Bär"}
@@ -39,10 +40,11 @@ def test_rows_and_sidecar_come_back_and_the_sidecar_is_optional(path):
     assert (read_tracks(path), read_info(path)) == (ROWS, None)
 
 
-def test_pandas_loads_it_as_it_is(path):
+def test_pandas_and_numpy_load_it_as_it_is(path):
     table = pd.read_csv(path)
     assert tuple(table.columns) == COLUMNS
-    assert "".join(kind.kind for kind in table.dtypes) == "ififffffiifff"
+    assert "".join(kind.kind for kind in table.dtypes) == "ififffffiifffiffff"
+    np.testing.assert_array_equal(np.loadtxt(path, delimiter=",", skiprows=1), table)
 
 
 @pytest.mark.parametrize(
@@ -75,12 +77,12 @@ def test_a_file_cut_anywhere_gives_its_finished_rows(path):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("0,0,1,1,1,5,5,1,0,0,0,0,0", "id 1 already has a row for frame 0, on line 2"),
-        ("3.5,0,1,1,1,5,5,1,0,0,0,0,0", "frame is 3.5"),
-        ("3,0,1,,1,5,5,1,0,0,0,0,0", "x has no value"),
-        ("3,0,1,1,1,0,5,1,0,0,0,0,0", "the box's size is 0x5"),
-        ("3,0,1,1,1,5,5,80,0,0,0,0,0", "confidence is 80"),
-        ("3,0,1,1,1,5,5,1,2,0,0,0,0", "lost is '2'"),
+        ("0,0,1,1,1,5,5,1,0,0,0,0,0,-1,,,,0", "id 1 already has a row for frame 0, on line 2"),
+        ("3.5,0,1,1,1,5,5,1,0,0,0,0,0,-1,,,,0", "frame is 3.5"),
+        ("3,0,1,,1,5,5,1,0,0,0,0,0,-1,,,,0", "x has no value"),
+        ("3,0,1,1,1,0,5,1,0,0,0,0,0,-1,,,,0", "the box's size is 0x5"),
+        ("3,0,1,1,1,5,5,80,0,0,0,0,0,-1,,,,0", "confidence is 80"),
+        ("3,0,1,1,1,5,5,1,2,0,0,0,0,-1,,,,0", "lost is '2'"),
         ("3,0,1,1", "4 values"),
     ],
 )
@@ -107,7 +109,10 @@ def test_a_newer_format_is_refused(path):
         ("frame_number,id,x,y,w,h\n6,3,1,2,30,40\n9,3,,,,\n12,3,1,2,30,40\n", [(6, 3, 8), (12, 3, None)]),
         ("Left;Top;Width;Height;ID;Last\n1;2;30;40;8;\n1;2;30;40;3;20\n", [(5, 3, 20), (5, 8, None)]),
         ("video,x,y,w,h\nother.mp4,9,9,9,9\nClip,1,2,30,40\nday\\clip.mp4,1,2,30,40\n", [(5, 1, None), (5, 2, None)]),
-        (f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1,0,0,0\n7,0,2,9,9,9,9,1,0,0,0,0,0\n", [(6, 2, None)]),
+        (
+            f"{','.join(COLUMNS)}\n6,0,2,1,2,30,40,1,0,1,0,0,0,-1,,,,0\n7,0,2,9,9,9,9,1,0,0,0,0,0,-1,,,,0\n",
+            [(6, 2, None)],
+        ),
     ],
 )
 def test_starting_boxes(path, content, expected):
@@ -210,7 +215,8 @@ def test_a_file_without_motion_opens_with_none(path, separator):
 def test_one_writer_at_a_time_and_a_killed_one_blocks_nothing(path):
     script = f"""if True:
         from pathlib import Path
-        from sketchtrack.sequences.tracks.track_file import TrackWriter, read_tracks
+        from sketchtrack.sequences.tracks.track_file import read_tracks
+        from sketchtrack.sequences.tracks.track_writer import TrackWriter
         writer = TrackWriter(Path({str(path)!r}), earlier=read_tracks({str(path)!r}))
         input("writing\\n")
     """

@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 import struct
@@ -7,37 +6,48 @@ import sys
 import threading
 import warnings
 from contextlib import closing
+from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
 
+from sketchtrack.sequences.sources import video_index
 from sketchtrack.sequences.sources.decoding import Demuxer
+from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.source import SourceWarning
 from sketchtrack.sequences.sources.video import VideoFile
 from sketchtrack.sequences.sources.video_writer import CODECS, VideoWriter
 
-PATTERN = ("-f", "lavfi", "-i", "testsrc2=s=96x64:r=30:d=6")
+ONE = 1 << 16  # in a display matrix
 
 
-def ffmpeg(*arguments):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is needed to make this video")
-    subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True)
-    return arguments[-1]
+def remux(source, path, earlier=0):
+    """The same packets in another container. `earlier` seconds come before its start, as after a cut."""
+    with av.open(str(source)) as old, av.open(str(path), "w") as new:
+        video = old.streams.video[0]
+        stream, packets = new.add_stream_from_template(video), [each for each in old.demux(video) if each.size]
+        if path.suffix == ".avi":  # it stores H.264 as a raw stream does
+            annex_b = av.bitstream.BitStreamFilterContext("h264_mp4toannexb", video, stream)
+            packets = [each for packet in packets for each in annex_b.filter(packet)]
+            stream.time_base = 1 / video.guessed_rate
+        for packet in packets:
+            shift = round(earlier / video.time_base)
+            packet.pts, packet.dts, packet.time_base = packet.pts - shift, packet.dts - shift, video.time_base
+            packet.stream = stream
+            new.mux(packet)
+    return path
 
 
 @pytest.fixture(scope="module")
-def uneven(tmp_path_factory):
+def uneven(tmp_path_factory, film):
     """H.264 with B-frames: 30 fps up to frame 60, then 10 fps."""
-    timing = ("-vf", "setpts='round((N+2*max(N-60,0))/30/TB)'", "-vsync", "vfr")
-    path = tmp_path_factory.mktemp("video") / "uneven.mp4"
-    return ffmpeg(*PATTERN, *timing, "-c:v", "libx264", "-g", 25, "-movflags", "faststart", path)
+    return film(tmp_path_factory.mktemp("video") / "uneven.mp4", [n + 2 * max(n - 60, 0) for n in range(180)], g=25)
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".h264", ".flv", ".avi"])
 def test_random_access_gives_the_frames_of_reading_in_order(uneven, tmp_path, suffix):
-    path = ffmpeg("-i", uneven, "-c", "copy", tmp_path / f"take:1 Öl{suffix}")
+    path = remux(uneven, tmp_path / f"take:1 Öl{suffix}")
     with warnings.catch_warnings(), VideoFile(path) as in_order, VideoFile(path) as jumping:
         warnings.simplefilter("error")
         frames = list(in_order.frames())
@@ -56,22 +66,103 @@ def test_times_are_the_timestamps(uneven):
     np.testing.assert_allclose(times, [(n + 2 * max(n - 60, 0)) / 30 for n in range(180)], atol=1e-3)
 
 
-def test_time_runs_on_where_recordings_were_joined(tmp_path):
-    part = ffmpeg(*PATTERN, "-t", 1, "-c:v", "libx264", tmp_path / "part.ts").read_bytes()
+def test_time_runs_on_where_recordings_were_joined(tmp_path, film):
+    part = film(tmp_path / "part.ts", range(30)).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part * 2)
     times = [frame.time for frame in VideoFile(tmp_path / "joined.ts").frames()]
     np.testing.assert_allclose(times, np.arange(60) / 30, atol=1e-3)
 
 
-def test_a_phone_video_is_upright(uneven, tmp_path):
-    content, one = uneven.read_bytes(), 1 << 16
-    identity = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, 1 << 30)
-    at = content.index(identity, content.index(b"tkhd"))
-    clockwise = struct.pack(">9i", 0, one, 0, -one, 0, 0, 0, 0, 1 << 30)
-    (tmp_path / "phone.mp4").write_bytes(content[:at] + clockwise + content[at + 36 :])
-    video = VideoFile(tmp_path / "phone.mp4")
-    assert (video.width, video.height) == (64, 96)
-    np.testing.assert_array_equal(video.frame(5).image, np.rot90(VideoFile(uneven).frame(5).image, -1))
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((0, 1, -1, 0), lambda image: np.rot90(image, -1)),
+        ((0, -1, 1, 0), np.rot90),
+        ((-1, 0, 0, -1), lambda image: np.rot90(image, 2)),
+        ((-1, 0, 0, 1), np.fliplr),
+        ((1, 0, 0, -1), np.flipud),
+        ((0, 1, 1, 0), lambda image: image.swapaxes(0, 1)),
+        ((0, -1, -1, 0), lambda image: np.rot90(image, 2).swapaxes(0, 1)),
+    ],
+)
+def test_a_turned_or_mirrored_video_is_as_ffmpeg_shows_it(uneven, tmp_path, matrix, shown):
+    content, path, (a, b, c, d) = uneven.read_bytes(), tmp_path / "phone.mp4", (ONE * value for value in matrix)
+    at = content.index(struct.pack(">9i", ONE, 0, 0, 0, ONE, 0, 0, 0, 1 << 30), content.index(b"tkhd"))
+    path.write_bytes(content[:at] + struct.pack(">9i", a, b, 0, c, d, 0, 0, 0, 1 << 30) + content[at + 36 :])
+    video, expected = VideoFile(path), shown(VideoFile(uneven).frame(0).image)
+    assert (video.height, video.width) == expected.shape[:2]
+    np.testing.assert_array_equal(video.frame(0).image, expected)
+    if shutil.which("ffmpeg"):
+        command = ["ffmpeg", "-v", "error", "-i", path, "-frames:v", "1", "-f", "rawvideo", "-pix_fmt", "bgr24", "-"]
+        theirs = np.frombuffer(subprocess.run(command, capture_output=True, check=True).stdout, np.uint8)
+        assert np.abs(theirs.reshape(expected.shape).astype(int) - expected).mean() < 3
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_the_default_stream_is_read_and_not_the_first(tmp_path, suffix):
+    with av.open(str(tmp_path / f"two{suffix}"), "w") as out:
+        streams = [out.add_stream("mpeg4", 30, width=width, height=32) for width in (64, 48)]
+        streams[1].disposition = av.stream.Disposition.default
+        for stream in streams:
+            frame = av.VideoFrame.from_ndarray(np.zeros((32, stream.width), np.uint8), "gray")
+            out.mux([*stream.encode(frame), *stream.encode()])
+    assert VideoFile(tmp_path / f"two{suffix}").width == 48
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"colorspace": "bt709"},
+        {"pix_fmt": "yuvj420p"},
+        {"colorspace": "bt709", "color_range": "pc"},
+        {"pix_fmt": "yuv420p10le", "colorspace": "bt2020nc", "color_primaries": "bt2020", "color_trc": "smpte2084"},
+        {"pix_fmt": "gray"},
+    ],
+)
+def test_colours_are_those_of_pyavs_own_conversion(tmp_path, film, settings):
+    path = film(tmp_path / "a.mkv", range(12), **settings)
+    with av.open(str(path)) as container:
+        expected = [frame.to_ndarray(format="bgr24", interpolation="BICUBIC") for frame in container.decode(video=0)]
+    errors = np.abs(np.array([frame.image for frame in VideoFile(path).frames()], int) - expected)
+    assert np.median(errors) <= 2 if "color_trc" in settings else errors.max() <= 1  # it sites deep chroma otherwise
+
+
+@pytest.mark.parametrize(("curve", "number"), [("arib-std-b67", 18), ("smpte2084", 16)])
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_hdr_footage_is_written_with_the_tags_that_it_had(tmp_path, film, curve, number, suffix):
+    tags = {"colorspace": "bt2020nc", "color_primaries": "bt2020", "color_trc": curve}
+    source = VideoFile(film(tmp_path / "hdr.mp4", range(3), pix_fmt="yuv420p10le", **tags))
+    with closing(VideoWriter.like(tmp_path / f"out{suffix}", source)) as writer:
+        writer.write(source.frame(0).image)
+    again = VideoFile(tmp_path / f"out{suffix}")
+    assert again.colour_tags == (9, number)
+    assert np.median(cv2.absdiff(again.frame(0).image, source.frame(0).image)) <= 4
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+@pytest.mark.filterwarnings("ignore::sketchtrack.sequences.sources.source.SourceWarning")
+def test_a_video_that_is_never_closed_plays_up_to_about_there(tmp_path, suffix, caplog):
+    with closing(VideoWriter(tmp_path / f"a{suffix}", 96, 64, 30, survives_kill=True)) as writer:
+        for level in range(100):
+            writer.write(np.full((64, 96, 3), level, np.uint8))
+        shutil.copy(tmp_path / f"a{suffix}", tmp_path / f"killed{suffix}")
+    assert len(list(VideoFile(tmp_path / f"killed{suffix}").frames())) >= 80
+    assert len(decoded_by_opencv(tmp_path / f"a{suffix}")) == 100 and not caplog.records
+
+
+def test_a_long_videos_index_is_kept_until_the_file_changes(tmp_path, film, monkeypatch):
+    passes, index_packets = [], video_index.index_packets
+    monkeypatch.setattr(video_index, "index_packets", lambda *given: passes.append(1) or index_packets(*given))
+    monkeypatch.setattr(video_index, "_WORTH_STORING", 100)
+    monkeypatch.setenv("SKETCHTRACK_CACHE", str(tmp_path / "cache"))
+    path = film(tmp_path / "a.mp4", g=25)
+    first, second = VideoFile(path).frame(170), VideoFile(path).frame(170)
+    assert len(passes) == 1 and first.time == second.time and (first.image == second.image).all()
+    assert VideoFile(path).quick_to_reach(170) == 150
+    assert VideoFile(film(path, range(120), g=25)).length() == 120 and len(passes) == 2
+    for kept in (tmp_path / "cache/sketchtrack").iterdir():
+        kept.write_bytes(b"damaged")
+    assert VideoFile(path).length() == 120
 
 
 def test_a_truncated_video_gives_what_it_has_and_says_where_it_ends(uneven, tmp_path):
@@ -93,18 +184,16 @@ def test_reading_goes_on_past_damage(uneven, tmp_path):
     assert frames[-1].time == pytest.approx((179 + 2 * 119) / 30, abs=1e-3)
 
 
-def test_a_trimmed_video_is_not_called_truncated(tmp_path):
-    whole = ffmpeg(*PATTERN, "-c:v", "libx264", tmp_path / "whole.mp4")
+def test_a_trimmed_video_is_not_called_truncated(tmp_path, film):
+    whole = film(tmp_path / "whole.mp4")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert len(list(VideoFile(ffmpeg("-ss", 1, "-i", whole, "-c", "copy", tmp_path / "a.mp4")).frames())) == 150
+        assert len(list(VideoFile(remux(whole, tmp_path / "a.mp4", earlier=1)).frames())) == 150
 
 
-def test_thermal_video_keeps_16_bits(tmp_path):
+def test_thermal_video_keeps_16_bits(tmp_path, film):
     frames = np.random.default_rng(0).integers(3000, 3256, (3, 32, 48)).astype("<u2")
-    frames.tofile(tmp_path / "raw")
-    raw = ("-f", "rawvideo", "-pix_fmt", "gray16le", "-s", "48x32", "-i", tmp_path / "raw")
-    video = VideoFile(ffmpeg(*raw, "-c:v", "ffv1", tmp_path / "thermal.mkv"))
+    video = VideoFile(film(tmp_path / "thermal.mkv", codec="ffv1", images=frames, pix_fmt="gray16le"))
     np.testing.assert_array_equal([frame.image for frame in video.frames()], frames)
 
 
@@ -130,22 +219,14 @@ def test_an_odd_sized_video_plays_back_with_every_frame(tmp_path, suffix, capfd)
     np.testing.assert_allclose(images.mean((1, 2, 3)), range(0, 200, 20), atol=6)
 
 
-H264 = ("-c:v", "libx264", "-g", 25)
-KINDS = {
-    "a.mp4": (*H264, "-movflags", "faststart"),
-    "a.mkv": H264,
-    "a.ts": H264,
-    "a.flv": H264,
-    "a.avi": ("-c:v", "mjpeg"),
-    "a.mpg": ("-c:v", "mpeg2video", "-bf", 2),
-    "a.gif": (),
-}
+KINDS = {name: {"g": 25} for name in ("a.mp4", "a.mkv", "a.ts", "a.flv")}
+KINDS |= {"a.avi": {"codec": "mjpeg"}, "a.mpg": {"codec": "mpeg2video", "bf": 2}, "a.gif": {"codec": "gif"}}
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
+def sound(tmp_path_factory, film):
     folder = tmp_path_factory.mktemp("sound")
-    return {name: ffmpeg(*PATTERN, "-t", 4, *settings, folder / name) for name, settings in KINDS.items()}
+    return {name: film(folder / name, range(120), **settings) for name, settings in KINDS.items()}
 
 
 def decoded_by_opencv(path):
@@ -185,9 +266,8 @@ def test_a_sound_video_has_opencvs_frames_and_no_warning(sound, name):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("suffix", [".mkv", ".ts", ".flv", ".mp4"])
-def test_longer_sound_and_dropped_frames_raise_no_alarm(tmp_path, suffix):
-    dropping = ("-vf", "select='not(between(n,50,59))'", "-vsync", "vfr")
-    path = ffmpeg(*PATTERN, "-f", "lavfi", "-i", "sine=d=6.3", *dropping, *H264, "-c:a", "aac", tmp_path / f"a{suffix}")
+def test_longer_sound_and_dropped_frames_raise_no_alarm(tmp_path, film, suffix):
+    path = film(tmp_path / f"a{suffix}", [*range(50), *range(60, 180)], sound=6.3, g=25)
     assert len(list(VideoFile(path).frames())) == 170
 
 
@@ -201,32 +281,39 @@ def test_a_jump_to_new_ground_decodes_only_from_the_keyframe_before(sound, name,
 
 
 def probed(path):
-    command = ["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-show_entries", "frame=pts_time", path]
-    found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    return found["streams"][0], [float(frame["pts_time"]) for frame in found["frames"]]
+    """The codec, the display aspect and the frames' times, as PyAV itself reads them."""
+    with av.open(str(path)) as container:
+        stream = container.streams.video[0]
+        aspect = Fraction(stream.width, stream.height) * (stream.sample_aspect_ratio or 1)
+        return stream.codec_context.codec.canonical_name, aspect, [frame.time for frame in container.decode(stream)]
 
 
 @pytest.mark.parametrize("suffix", CODECS)
 def test_written_video_keeps_the_sources_timing_shape_and_colours(uneven, tmp_path, suffix):
-    source = VideoFile(ffmpeg("-i", uneven, "-c", "copy", "-aspect", "2:1", tmp_path / "wide.mkv"))
+    source = VideoFile(uneven)
     frames = list(source.frames(50))[:25]
-    with closing(VideoWriter(tmp_path / f"out{suffix}", 96, 64, 30, source.pixel_aspect)) as writer:
+    with closing(VideoWriter(tmp_path / f"out{suffix}", 96, 64, 30, 4 / 3)) as writer:
         for frame in frames:
             writer.write(frame.image, frame.time)
-    stream, times = probed(tmp_path / f"out{suffix}")
-    assert stream["codec_name"] == {".avi": "mjpeg", ".webm": "vp8"}.get(suffix, "h264")
-    assert stream["display_aspect_ratio"] == "2:1"
+    codec, aspect, times = probed(tmp_path / f"out{suffix}")
+    assert codec == {".avi": "mjpeg", ".webm": "vp8"}.get(suffix, "h264")
+    assert aspect == 2 and VideoFile(tmp_path / f"out{suffix}").pixel_aspect == (1 if suffix == ".webm" else 4 / 3)
     np.testing.assert_allclose(np.array(times) - times[0], [frame.time - frames[0].time for frame in frames], atol=2e-3)
     again = cv2.resize(VideoFile(tmp_path / f"out{suffix}").frame(9).image, (96, 64))
     assert np.median(cv2.absdiff(again, frames[9].image)) <= 4
 
 
-def test_written_video_plays_in_a_browser(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_written_video_plays_in_a_browser(tmp_path, is_killed):
     if not (browser := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
-    with closing(VideoWriter(tmp_path / "out.mp4", 96, 64, 10, 4 / 3)) as writer:
-        for _ in range(5):
+    with closing(VideoWriter(tmp_path / "whole.mp4", 96, 64, 10, 4 / 3, survives_kill=True)) as writer:
+        for _ in range(5 + 2 * is_killed):
             writer.write(np.full((64, 96, 3), (40, 90, 200), np.uint8))
+        shutil.copy(tmp_path / "whole.mp4", tmp_path / "out.mp4")
+    if not is_killed:
+        shutil.copy(tmp_path / "whole.mp4", tmp_path / "out.mp4")
     (tmp_path / "page.html").write_text("""<video src=out.mp4 muted autoplay></video><canvas></canvas><script>
         const video = document.querySelector("video"), pen = document.querySelector("canvas").getContext("2d");
         video.onended = video.onerror = () => {

@@ -13,16 +13,15 @@ from hypothesis import strategies as st
 from sketchtrack.box import Box
 from sketchtrack.sequences.edits import autosave
 from sketchtrack.sequences.edits.arena import Arena, DrawnZone, Scale
-from sketchtrack.sequences.edits.doubts import doubts_of
 from sketchtrack.sequences.edits.intervals import END, Intervals
 from sketchtrack.sequences.edits.store import TrackStore
 from sketchtrack.sequences.edits.work_file import edits_path, read_edits, snapshot_of, write_edits
 from sketchtrack.sequences.sources.fingerprints import file_fingerprint
-from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.rows import TrackRow
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info
 from sketchtrack.sequences.tracks.track_file import read_tracks, write_tracks
 
-LENGTH = 300  # three pages
+LENGTH, SIZE = 300, (320, 240)  # three pages
 INFO = TrackInfo("clip.mp4", 320, 240, 25.0, frame_count=LENGTH)
 ARENA = Arena(Scale(((0, 0), (30, 40)), (5,), "cm"), (DrawnZone("nest", ((0, 0), (9, 0), (0, 9))),))
 
@@ -36,12 +35,12 @@ def track(store, most=LENGTH):
     for run in store.now.pending_runs(LENGTH):
         whole = range(run.frames.start, min(run.frames.stop, LENGTH))
         frames = whole[-most:] if run.direction < 0 else whole[:most]
-        rows = [TrackRow(n, n / 25, run.target, Box(n, run.target, 10, 10), 0.75, False, False) for n in frames]
+        rows = [TrackRow(n, n / 25, run.target, Box(n / 4, run.target, 10, 10), 0.5, False, False) for n in frames]
         store.record([(run, frames, rows)])
 
 
 def tracked(*keyframes):
-    store = TrackStore()
+    store = TrackStore(SIZE)
     for frame, target in keyframes:
         store.place(key(frame, target))
     track(store)
@@ -53,7 +52,7 @@ def boxes(store, target):
 
 
 def content(now):
-    fields = "present", "pending", "keyframes", "label", "colour", "hidden", "locked"
+    fields = "present", "pending", "keyframes", "label", "colour", "hidden", "locked", "looks"
     return list(now.rows()), {i: [getattr(each, name) for name in fields] for i, each in now.tracks.items()}, now.arena
 
 
@@ -151,7 +150,7 @@ def test_undo_takes_back_the_tracking_that_followed_an_edit(steps):
 
 @settings(max_examples=100)
 @given(STEPS)
-def test_tracking_fills_what_is_present_and_touches_no_keyframe_absence_or_locked_target(steps):
+def test_tracking_fills_what_is_present_and_touches_no_keyframe_or_absence(steps):
     store = worked_on(steps)
     before = store.now
     track(store)
@@ -159,10 +158,9 @@ def test_tracking_fills_what_is_present_and_touches_no_keyframe_absence_or_locke
     for target, old in before.tracks.items():
         rows = list(store.now.tracks[target].rows())
         assert [row for row in rows if row.keyframe] == [old.row(frame) for frame in old.keyframes]
-        if old.locked:
-            assert rows == list(old.rows())
-        else:
-            assert [row.frame for row in rows] == [frame for frame in range(LENGTH) if frame in old.present]
+        frames = [row.frame for row in rows]
+        assert frames == [frame for frame in range(LENGTH) if frame in store.now.tracks[target].present]
+        assert all(frame in old.present for frame in frames)
 
 
 @given(STEPS)
@@ -243,7 +241,7 @@ def test_a_keyframe_has_only_its_two_spans_tracked_again():
 
 
 def test_results_that_an_edit_has_overtaken_are_dropped():
-    store = TrackStore()
+    store = TrackStore(SIZE)
     store.place(key(0, 1))
     (run,) = store.now.pending_runs(LENGTH)
     store.place(key(0, 1, x=50))
@@ -271,6 +269,7 @@ def test_split_merge_and_swap_move_boxes_and_change_none():
         (("delete", 2), "#2 is locked"),
         (("delete", 7), "no target #7"),
         (("merge", 1, 3), "both on frame 128"),
+        (("mark_absent", 3, 100), "no box at all"),
         (("split", 1, 0), "before frame 0"),
         (("delete_keyframe", 3, 100), "no other keyframe"),
         (("describe", 1, "x" * 101), "limit of 100"),
@@ -282,48 +281,3 @@ def test_refusals_say_why(edit, why):
     store.describe(2, locked=True)
     with pytest.raises(ValueError, match=why):
         getattr(store, edit[0])(*edit[1:])
-
-
-def test_doubts_are_runs_of_unsure_frames_with_their_worst():
-    levels = {20: 0.4, 21: 0.2, 23: 0.3, 200: 0.1}
-    rows = [key(n, 1)._replace(keyframe=not n, confidence=levels.get(n, 0.9), lost=n == 200) for n in range(LENGTH)]
-    doubts = doubts_of(snapshot_of(Tracks.of(rows), None).tracks[1])
-    assert [(each.start, each.frame, each.frames, each.lost) for each in doubts] == [
-        (20, 21, 3, False),
-        (200, 200, 1, True),
-    ]
-
-
-def lost_for(frames, moved_by=0):
-    """A target at rest that is lost on these frames, and is then this far to the right."""
-    rows = [
-        key(n, 1, moved_by * (n >= frames.stop))._replace(confidence=0.9, lost=n in frames, keyframe=n == 0)
-        for n in range(LENGTH)
-    ]
-    return TrackStore(snapshot_of(Tracks.of(rows), None))
-
-
-@pytest.mark.parametrize(
-    ("frame", "x", "moved_by", "redone"),
-    [
-        (130, 3, 0, [range(120, 130), range(131, 140)]),
-        (130, 3, 50, [range(120, 130), range(131, LENGTH)]),  # it was found again in the wrong place
-        (130, 47, 50, [range(1, 130), range(131, 140)]),
-        (112, 3, 0, [range(1, 112), range(113, 140)]),
-        (145, 3, 0, [range(120, 145), range(146, LENGTH)]),
-        (150, 3, 0, [range(1, 150), range(151, LENGTH)]),  # too long after the loss
-    ],
-)
-def test_a_box_at_a_loss_keeps_the_sure_rows_that_it_joins(frame, x, moved_by, redone):
-    store = lost_for(range(120, 140), moved_by)
-    for adjustment in (0, 1):
-        store.place(key(frame, 1, x + adjustment))
-        assert list(store.now.tracks[1].pending & [range(LENGTH)]) == redone
-        assert store.now.pending_runs(LENGTH)[0].direction == 0
-        track(store)
-
-
-def test_absent_on_a_lost_frame_takes_that_loss_and_no_more():
-    store = lost_for(range(120, 140))
-    assert store.mark_absent(1, 133).name.endswith("120 to 139")
-    assert list(boxes(store, 1)) == [*range(120), *range(140, LENGTH)]
