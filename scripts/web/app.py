@@ -9,14 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from sketchtrack.cli.console import describe
 from sketchtrack.cli.web import routes
 from sketchtrack.cli.web.folder import DEMOS
 from sketchtrack.cli.web.guard import Guard
 from sketchtrack.cli.web.messages import SourceChoice
 from sketchtrack.cli.web.routes import AllSources
 from sketchtrack.cli.web.sources import Sources, checked_stream
-from sketchtrack.sequences.sources.urls import masked_text
+from sketchtrack.cli.web.wording import in_page_words
 
 _PAGE = Path(__file__).parent / "page"
 
@@ -45,6 +44,15 @@ def list_files(sources: AllSources, path: str = "") -> dict[str, Any]:
     return sources.folder.listing(path) | {"demos": {name: demo.about for name, demo in DEMOS.items()}}
 
 
+@_router.get("/api/model")
+def model() -> dict[str, str | None]:
+    """What refining lacks: an extra to install, or else a model to download."""
+    from sketchtrack.refining.model import download_notice, missing_extra
+
+    missing = missing_extra()
+    return {"missing": missing, "download": None if missing else download_notice()}
+
+
 @_router.get("/api/sources")
 def first_source(sources: AllSources) -> dict[str, str | None]:
     return {"first": sources.first}
@@ -63,5 +71,5 @@ def _refuse(_: Request, fault: Exception) -> JSONResponse:
         first = fault.errors()[0]
         why = f"{'.'.join(map(str, first['loc']))[:100]}: {first['msg'][:200]}"
     else:
-        why = masked_text(describe(fault))
+        why = in_page_words(fault)
     return JSONResponse({"detail": why.encode(errors="replace").decode()}, 400)

@@ -1,5 +1,6 @@
 """The editor's speed as a user meets it: a real server, and times taken in a real browser's page."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -22,7 +23,7 @@ from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.sources.libav import av
 from sketchtrack.sequences.sources.video import VideoFile
 from sketchtrack.sequences.sources.video_writer import VideoWriter
-from sketchtrack.sequences.tracks.rows import RECORD, Tracks
+from sketchtrack.sequences.tracks.rows import Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
 from sketchtrack.sequences.tracks.track_file import write_tracks
 
@@ -43,7 +44,7 @@ _TIME_MOVES = """async (moves) => {
   for (const [key, frame] of moves) {
     const began = performance.now();
     if (key) document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-    else Object.assign(field, { value: frame }).dispatchEvent(new Event("change"));
+    else for (const kind of ["input", "blur"]) Object.assign(field, { value: frame }).dispatchEvent(new Event(kind));
     while (canvas.dataset.frame !== String(frame)) {
       await new Promise((resolve) => new MutationObserver((_, observer) => resolve(observer.disconnect()))
         .observe(canvas, { attributes: true }));
@@ -101,9 +102,12 @@ def time_editor(
         megabits = loop.stat().st_size * 8e-6 * _FPS / len(truth)
         TrackerChoice().warm_up()  # or on a first run, the server would be compiling meanwhile
         progress("Timing", 0, 1)
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
         with _server(folder) as url:
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
             opening = _open(page, url, "long.mp4", _LONG_TARGETS)
+            page.goto("about:blank")
+        with _server(folder) as url:
+            reopening = _open(page, url, "long.mp4", _LONG_TARGETS)
             _open(page, url, "short.mp4", _TARGETS)
             jumps = np.random.default_rng(0).choice(np.arange(1, length), repeats, replace=False).tolist()
             moves = {
@@ -124,7 +128,7 @@ def time_editor(
         f"{minutes:g} minutes of {size[0]}x{size[1]} H.264 at {megabits:.1f} Mbit/s, with {_TARGETS} targets",
         rows,
         f"Playing drew {rate:.1f} frames a second of {_FPS}, and left out {left_out:.0f}.",
-        f"{long_minutes:g} minutes with {_LONG_TARGETS} targets opened in {opening:.2f} s.",
+        f"{long_minutes:g} minutes with {_LONG_TARGETS} targets opened in {opening:.2f} s, then in {reopening:.2f} s.",
     )
 
 
@@ -151,7 +155,7 @@ def _write_work(video: Path, loop: Path, truth: np.ndarray, length: int) -> None
             packet.stream, packet.time_base, packet.is_keyframe, packet.duration = stream, tick, is_keyframe, step
             packet.pts = packet.dts = number * step
             copy.mux(packet)
-    rows = np.zeros(length * truth.shape[1], RECORD)
+    rows = Tracks.blank(length * truth.shape[1]).records
     frames, indices = np.divmod(np.arange(len(rows)), truth.shape[1])
     rows["frame"], rows["time"], rows["id"], rows["keyframe"] = frames, frames / _FPS, indices + 1, frames == 0
     rows["box"], rows["confidence"] = truth[frames % len(truth), indices], 0.9
@@ -163,7 +167,9 @@ def _write_work(video: Path, loop: Path, truth: np.ndarray, length: int) -> None
 @contextmanager
 def _server(folder: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "sketchtrack.cli", "web", "--no-browser"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    own_cache = os.environ | {"SKETCHTRACK_CACHE": str(folder / ".cache")}
+    with subprocess.Popen(command, cwd=folder, env=own_cache, **pipes) as server:
         try:
             if not (url := server.stdout and server.stdout.readline().strip()):
                 raise OSError("`sketchtrack web` did not start; run it to see why")

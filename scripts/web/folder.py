@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from sketchtrack.options import check_choice
 from sketchtrack.sequences.datasets.discovery import FRAME_FOLDERS, VIDEO_SUFFIXES
+from sketchtrack.sequences.edits.work_file import work_by_source
 from sketchtrack.sequences.opening import open_source
 from sketchtrack.sequences.outputs import replacing
 from sketchtrack.sequences.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, natural_key
@@ -61,13 +62,15 @@ class Folder:
 
     def listing(self, relative: str) -> dict[str, Any]:
         children = sorted(self._inside(relative).iterdir(), key=lambda child: natural_key(child.name))
-        entries = []
+        entries, work = [], work_by_source({self.root, self._inside(relative)}, self.holds)
         for child in children:
             with suppress(OSError, RuntimeError):  # unreadable, or a loop of links
                 is_listable = not child.name.startswith(".") and child.name.isprintable() and self.holds(child)
                 if is_listable and (kind := kind_of(child)):
                     detail = decimal(child.stat().st_size) if kind == "video" else "images" * (kind == "images")
-                    entries.append({"name": child.name, "path": self.name_of(child), "kind": kind, "detail": detail})
+                    earlier = work.get(child.resolve()) or work.get(child.name)
+                    entry = {"name": child.name, "path": self.name_of(child), "kind": kind, "detail": detail}
+                    entries.append(entry | {"work": self.name_of(earlier) if earlier and kind != "folder" else ""})
         entries.sort(key=lambda entry: entry["kind"] != "folder")
         return {"root": self.root.name, "entries": entries[:_MOST_ENTRIES], "more": len(entries[_MOST_ENTRIES:])}
 

@@ -1,55 +1,70 @@
 """Measurements for the page to show at once. The exports have them in full."""
 
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
 from sketchtrack.cli.web.pictures import data_url
 from sketchtrack.sequences.edits.project import Project
-from sketchtrack.sequences.tracks.stored import StoredTracks
+
+if TYPE_CHECKING:
+    from sketchtrack.sequences.measurements.kinematics import Kinematics
 
 _MOST_POINTS = 3000  # of one target's path and speed
 _PATH_TOLERANCES = (0.0003, 0.001, 0.003, 0.01)  # of the frame's longer side
+_MOST_CONTACTS = 20
 _HEAT_CELLS = 240  # along the frame's longer side
 _HEAT_BLUR = 3.0  # cells
 _HEAT_OPACITY = 0.85
 
 
-def stored_tracks(project: Project) -> StoredTracks:
-    """The work as it is now, saved or not."""
-    now = project.store.now
-    if not now.tracks:
-        raise ValueError("Nothing is tracked yet. Drag a box round something first.")
-    labels = {target: track.label for target, track in now.tracks.items() if track.label}
-    return StoredTracks(project.saver.path, now.rows(), replace(project.info, labels=labels))
-
-
-def measurements(project: Project, point: str) -> dict[str, Any]:
+def measurements(project: Project) -> dict[str, Any]:
     from sketchtrack.sequences.drawing.figures import outline_indices  # which loads matplotlib
     from sketchtrack.sequences.measurements import measure
 
-    now, size = project.store.now, (project.source.width, project.source.height)
+    now, size = project.store.now, project.store.size
     calibration, zones = now.arena.calibration(), now.arena.polygons()
-    measured = list(measure(stored_tracks(project), calibration, point=point).values()) if now.tracks else []
-    targets = []
-    for target in measured:
+    measured = measure(project.settled_tracks(now), calibration, point=now.arena.point) if now.tracks else {}
+    targets = {}
+    for target in measured.values():
         speeds = target.broken(target.speed)
         kept = outline_indices(speeds, _MOST_POINTS) if len(speeds) else np.empty(0, int)
-        totals = np.array([target.distance, target.mean_speed, target.max_speed, target.time_left_out])
-        targets.append(
-            {
-                "id": target.id,
-                **dict(zip(("distance", "meanSpeed", "maxSpeed", "leftOut"), _listed(totals), strict=True)),
-                "path": _simplified(np.split(target.pixels, np.flatnonzero(target.starts_span))[1:], max(size)),
-                "frames": _listed(target.broken(target.frame.astype(float))[kept]),
-                "speeds": _listed(speeds[kept]),
-                "visits": [zone.visits(target)[:2] for zone in zones],
-            }
+        totals = np.array(
+            [target.distance, target.mean_speed, target.max_speed, target.time_left_out, target.time_in_doubt]
         )
-    shown = [(target.pixels, target.dwell) for target in measured if not now.tracks[target.id].hidden]
-    return {"unit": calibration.unit, "edition": now.edition, "targets": targets, "heat": _heat_map(shown, size)}
+        targets[target.id] = {
+            **dict(zip(("distance", "meanSpeed", "maxSpeed", "leftOut", "inDoubt"), _listed(totals), strict=True)),
+            "path": _simplified(np.split(target.pixels, np.flatnonzero(target.starts_span))[1:], max(size)),
+            "frames": _listed(target.broken(target.frame.astype(float))[kept]),
+            "speeds": _listed(speeds[kept]),
+            "visits": [(each.time, each.entries, each.time_unseen) for each in (zone.visits(target) for zone in zones)],
+        }
+    shown = [(target.pixels, target.dwell) for target in measured.values() if not now.tracks[target.id].hidden]
+    return {
+        "unit": calibration.unit,
+        "time": next((target.time_unit for target in measured.values()), "s"),
+        "version": now.version,
+        "zones": [zone.name for zone in zones],
+        "targets": targets,
+        "contacts": _contacts(list(measured.values())) if len(measured) > 1 else [],
+        "heat": _heat_map(shown, size),
+    }
+
+
+def _contacts(targets: "list[Kinematics]") -> list[dict[str, float]]:
+    """The pairs that touch, longest first: a track on its neighbour shows as one long contact."""
+    from sketchtrack.sequences.measurements.neighbours import Neighbours
+
+    neighbours, pairs = Neighbours(targets), []
+    for target, own in neighbours.pairs.items():
+        for pair in (pair for pair in own if pair.contacts):
+            longest = max(
+                each.end - each.start for each in neighbours.contacts[target] if each.other_id == pair.other_id
+            )
+            totals = {"count": pair.contacts, "time": float(pair.time_in_contact), "longest": float(longest)}
+            pairs.append({"first": target, "second": pair.other_id, **totals})
+    return sorted(pairs, key=lambda pair: -pair["longest"])[:_MOST_CONTACTS]
 
 
 def _simplified(spans: list[np.ndarray], frame_side: int) -> list[list[float] | None]:

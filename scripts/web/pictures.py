@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sketchtrack.protocols import Inspection
-from sketchtrack.sequences.drawing.overlay import target_colour, viewable
+from sketchtrack.sequences.drawing.overlay import viewable
 
 _JPEG_QUALITY = 90
 _MOST_SAMPLES = 500  # of one kind, for one target
@@ -26,10 +26,6 @@ def jpeg_of(image: np.ndarray, levels: tuple[float, float], reduction: int) -> b
 
 def data_url(image: np.ndarray) -> str:
     return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()
-
-
-def css_colour(target: int) -> str:
-    return "#" + bytes(target_colour(target)[::-1]).hex()
 
 
 def described(inspections: Mapping[int, Inspection]) -> list[dict[str, Any]]:

@@ -2,14 +2,16 @@
 
 import json
 import secrets
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from sketchtrack.cli.web.exports import Export
+from sketchtrack.cli.web.jobs import assists
+from sketchtrack.cli.web.jobs.exports import make_download
 from sketchtrack.cli.web.measuring import measurements
-from sketchtrack.cli.web.messages import EditRequest, ExportRequest, Index, LiveEdit, MeasuredPoint, Position, Tracking
+from sketchtrack.cli.web.messages import AnimalsRequest, EditRequest, ExportRequest, Index, Position, RefineRequest
 from sketchtrack.cli.web.recording import OpenRecording
 from sketchtrack.cli.web.sources import Sources
 from sketchtrack.cli.web.stream import OpenStream
@@ -44,36 +46,14 @@ TheStream = Annotated[OpenStream, Depends(_stream)]
 Reduction = Annotated[int, Query(ge=1, le=16)]
 
 
-def _export(recording: TheRecording, number: int) -> Export:
-    if (found := recording.exports.get(number)) is None:
-        raise HTTPException(404, "That export is gone. Ask for it again.")
-    return found
-
-
-TheExport = Annotated[Export, Depends(_export)]
-
-
 @recordings.get("")
-def state(sources: AllSources, recording: TheRecording) -> JSONResponse:
-    return JSONResponse(_state(sources, recording))
+def state(recording: TheRecording) -> JSONResponse:
+    return JSONResponse(recording.state())
 
 
 @recordings.post("/edits")
-def edit(sources: AllSources, recording: TheRecording, request: EditRequest) -> JSONResponse:
-    store = recording.project.store
-    with store.lock:
-        if request.edition != store.now.edition:
-            raise HTTPException(409, "Another tab has just changed this work. It is shown now; make your edit again.")
-        done = request.edit.apply(recording.project)
-    outcome = {"name": done.name, "target": done.target, "frame": done.frame}
-    return JSONResponse(outcome | {"state": _state(sources, recording)})
-
-
-@recordings.post("/tracking")
-def set_tracking(sources: AllSources, recording: TheRecording, request: Tracking) -> JSONResponse:
-    retracker = recording.project.retracker
-    (retracker.resume if request.running else retracker.stop)()
-    return JSONResponse(_state(sources, recording))
+def edit(recording: TheRecording, request: EditRequest) -> JSONResponse:
+    return JSONResponse({"outcomes": recording.take(request), "state": recording.state()})
 
 
 @recordings.post("/position")
@@ -97,47 +77,82 @@ def rows(recording: TheRecording, page: Index) -> JSONResponse:
 def lanes(
     recording: TheRecording, start: Index, stop: Index, bins: Annotated[int, Query(ge=1, le=_MOST_BINS)]
 ) -> JSONResponse:
-    return JSONResponse(recording.lanes(range(start, stop), bins))
+    return JSONResponse({"start": start, "stop": stop, "lanes": recording.lanes(range(start, stop), bins)})
+
+
+@recordings.get("/doubts")
+def doubts(recording: TheRecording) -> JSONResponse:
+    return JSONResponse(recording.doubts())
+
+
+@recordings.get("/outlines/{frame}")
+def outlines(recording: TheRecording, frame: Index) -> JSONResponse:
+    return JSONResponse({"frame": frame, "outlines": recording.outlines(frame)})
 
 
 @recordings.get("/inspections/{frame}")
 def inspections(recording: TheRecording, frame: Index) -> JSONResponse:
-    return JSONResponse(recording.inspector.at(frame))
+    return JSONResponse({"frame": frame, "inspections": recording.inspector.at(frame)})
 
 
 @recordings.get("/measurements")
-def measure(recording: TheRecording, point: MeasuredPoint = "centre") -> JSONResponse:
-    return JSONResponse(measurements(recording.project, point))
+def measure(recording: TheRecording) -> JSONResponse:
+    return JSONResponse(measurements(recording.project))
+
+
+@recordings.get("/objects/{frame}")
+def object_at(recording: TheRecording, frame: Index, x: float, y: float) -> JSONResponse:
+    return JSONResponse({"box": assists.box_under(recording.project, frame, (x, y))})
+
+
+@recordings.get("/animals")
+def suggest_animals(recording: TheRecording) -> JSONResponse:
+    return JSONResponse({"count": recording.suggestion.count()})
+
+
+@recordings.post("/animals")
+def find_animals(recording: TheRecording, request: AnimalsRequest) -> JSONResponse:
+    recording.jobs.start("Finding animals", request.mark, partial(assists.find_animals, recording.project, request))
+    return state(recording)
+
+
+@recordings.post("/refinements")
+def refine(recording: TheRecording, request: RefineRequest) -> JSONResponse:
+    recording.jobs.start("Refining", request.mark, partial(assists.refine_boxes, recording.project, request))
+    return state(recording)
 
 
 @recordings.post("/exports")
-def start_export(recording: TheRecording, request: ExportRequest) -> dict[str, int]:
-    return {"number": recording.exports.start(request)}
+def export(recording: TheRecording, request: ExportRequest) -> JSONResponse:
+    recording.jobs.start("Exporting", request.mark, partial(make_download, recording.project, request))
+    return state(recording)
 
 
-@recordings.get("/exports/{number}")
-def export_state(export: TheExport) -> dict[str, Any]:
-    return {"share": export.share, "file": export.file and export.file.name, "fault": export.fault}
+@recordings.post("/job/stop")
+def stop_job(recording: TheRecording) -> JSONResponse:
+    if job := recording.jobs.latest:
+        job.stop()
+    return state(recording)
 
 
-@recordings.post("/exports/{number}/stop")
-def stop_export(export: TheExport) -> None:
-    export.stop()
-
-
-@recordings.get("/exports/{number}/file")
-def download(export: TheExport) -> FileResponse:
-    if export.file is None:
-        raise HTTPException(409, "That export is not finished.")
-    return FileResponse(export.file, filename=export.file.name)
+@recordings.get("/job/{number}/file")
+def download(recording: TheRecording, number: int) -> FileResponse:
+    if not ((job := recording.jobs.latest) and job.number == number and (file := job.result.file)):
+        raise HTTPException(404, "That export is gone. Ask for it again.")
+    return FileResponse(file, filename=file.name)
 
 
 @streams.get("")
 def watch(
-    stream: TheStream, after: int = -1, reduction: Reduction = 1, method: bool = False, hold: int | None = None
+    stream: TheStream,
+    tab: Annotated[str, Query(max_length=100)] = "",
+    after: int = -1,
+    reduction: Reduction = 1,
+    method: bool = False,
+    hold: int | None = None,
 ) -> Response:
     """The newest picture with its own boxes, as form data, which a browser takes apart by itself."""
-    content, jpeg = stream.newest(after, reduction, method, hold)
+    content, jpeg = stream.newest(tab, after, reduction, method, hold)
     boundary = secrets.token_hex(16)
     parts = {'name="state"': json.dumps(content).encode(), 'name="picture"; filename="picture.jpg"': jpeg}
     body = b"".join(
@@ -148,9 +163,5 @@ def watch(
 
 
 @streams.post("/edits")
-def edit_stream(stream: TheStream, edit: LiveEdit) -> None:
-    stream.apply(edit)
-
-
-def _state(sources: Sources, recording: OpenRecording) -> dict[str, Any]:
-    return recording.state() | {"warnings": len(sources.warnings), "warning": "".join(sources.warnings[-1:])}
+def edit_stream(stream: TheStream, request: EditRequest) -> JSONResponse:
+    return JSONResponse({"outcomes": stream.take(request), "edition": stream.edition})

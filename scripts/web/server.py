@@ -19,7 +19,6 @@ from sketchtrack.cli.web.folder import Folder, kind_of
 from sketchtrack.cli.web.sources import Sources
 from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.sources.live import is_live
-from sketchtrack.sequences.sources.urls import masked_text
 from sketchtrack.sequences.tracks.own_source import source_places
 from sketchtrack.sequences.tracks.sidecar import read_info
 
@@ -27,6 +26,16 @@ _HOST = "127.0.0.1"
 # A request takes Python's lock a dozen times, and by default waits 5 ms each time that the tracker has it.
 _SWITCH_SECONDS = 0.0005
 _SHUTDOWN_SECONDS = 2
+
+
+class _EditorServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, sources: Sources) -> None:
+        super().__init__(config)
+        self._sources = sources
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._sources.stop_opening()  # or Ctrl-C would wait for a request that waits for a stream
+        await super().shutdown(sockets)
 
 
 def serve(
@@ -49,7 +58,7 @@ def serve(
     with (
         listening(port) as listener,
         closing(Sources(Folder(root), choice, fps, channel)) as sources,
-        _showing_warnings(sources),
+        showing_warnings(sources),
     ):
         if address:
             sources.first = sources.add(address, tracks)
@@ -84,7 +93,7 @@ def build_server(sources: Sources, listener: socket.socket) -> tuple[uvicorn.Ser
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    return uvicorn.Server(config), f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
+    return _EditorServer(config, sources), f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
 
 
 def _has_desktop() -> bool:
@@ -93,12 +102,13 @@ def _has_desktop() -> bool:
 
 
 @contextmanager
-def _showing_warnings(sources: Sources) -> Iterator[None]:
+def showing_warnings(sources: Sources) -> Iterator[None]:
     """Warnings go to the page too, since that is where the user looks."""
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        say(f"warning: {message}")
-        sources.warnings.append(masked_text(str(message)))
+        if str(message) not in sources.warnings:
+            say(f"warning: {message}")
+            sources.warnings.append(str(message))
 
     with warnings.catch_warnings():
         warnings.showwarning = show

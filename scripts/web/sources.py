@@ -6,14 +6,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from sketchtrack.cli.console import describe, say
 from sketchtrack.cli.web.folder import Folder
 from sketchtrack.cli.web.recording import OpenRecording
 from sketchtrack.cli.web.stream import OpenStream
+from sketchtrack.cli.web.wording import in_page_words
 from sketchtrack.sequences.edits.frame_cache import FrameCache
 from sketchtrack.sequences.edits.online_tracker import TrackerChoice
 from sketchtrack.sequences.edits.project import Project, open_recording
@@ -42,10 +44,12 @@ def checked_stream(address: str) -> str:
 
 @dataclass
 class _Entry:
+    name: str
     key: object
     open: Callable[[], OpenRecording | OpenStream]
     source: OpenRecording | OpenStream | None = None
     asked_at: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)  # its own, so that a slow source holds up no other
 
 
 class Sources:
@@ -58,55 +62,67 @@ class Sources:
         self.first: str | None = None  # the one that the command line named
         self.warnings: list[str] = []
         self._entries: dict[str, _Entry] = {}
-        self._opening = threading.RLock()
+        self._numbers, self._listing = count(1), threading.Lock()
         self._closing = threading.Event()
         threading.Thread(target=self._close_idle, name="sketchtrack idle closer", daemon=True).start()
 
     def add(self, address: str | Path, tracks: Path | None = None) -> str:
         """Open a source, and give its id."""
+        opens: Callable[[], OpenRecording | OpenStream]
+        key: object
         if isinstance(address, str) and is_live(address):
-            kind, entry = "stream", _Entry(address, partial(self._open_stream, address, tracks))
+            kind, key, opens = "stream", address, partial(self._open_stream, address, tracks)
         else:
-            kind, entry = (
+            kind, key, opens = (
                 "recording",
-                _Entry(Path(address).resolve(), partial(self._open_recording, Path(address), tracks)),
+                Path(address).resolve(),
+                partial(self._open_recording, Path(address), tracks),
             )
-        with self._opening:
-            if known := next((name for name, other in self._entries.items() if other.key == entry.key), None):
-                return known
-            entry.source, entry.asked_at = entry.open(), time.monotonic()
-            self._entries[name := f"{kind}-{len(self._entries) + 1}"] = entry
-            return name
+        with self._listing:
+            entry = next((other for other in self._entries.values() if other.key == key), None)
+            entry = entry or _Entry(f"{kind}-{next(self._numbers)}", key, opens)
+            self._entries[entry.name] = entry
+        self.get(entry.name)
+        return entry.name
 
     def get(self, name: str) -> OpenRecording | OpenStream | None:
         if (entry := self._entries.get(name)) is None:
             return None
         entry.asked_at = time.monotonic()
-        if source := entry.source:
-            return source
-        with self._opening:
-            entry.source = entry.source or entry.open()
+        with entry.lock:
+            if not (entry.source or self._closing.is_set()):
+                entry.source, entry.asked_at = entry.open(), time.monotonic()
             return entry.source
 
-    def close(self) -> None:
-        """Save and close everything, and raise if any work could not be saved."""
+    def warnings_about(self, *names: str) -> list[str]:
+        return [in_page_words(text) for text in self.warnings if any(name in text for name in names)]
+
+    def stop_opening(self) -> None:
+        """Give up on streams that have yet to answer, since the server is stopping."""
         self._closing.set()
-        with self._opening, ExitStack() as stack:
+
+    def close(self) -> None:
+        """Save and close everything, and raise if any work could not be saved. It waits for none that is opening."""
+        self.stop_opening()
+        with self._listing, ExitStack() as stack:
             for entry in self._entries.values():
                 if entry.source:
-                    stack.callback(entry.source.close)
+                    stack.callback(self._close, entry)
 
     def close_unwatched(self) -> None:
         """Close the sources that no page has asked for lately, unless they have work under way."""
-        with self._opening:
-            for entry in self._entries.values():
-                source = entry.source
-                if source and time.monotonic() > entry.asked_at + _UNWATCHED_SECONDS and not source.is_busy:
-                    entry.source = None
-                    try:
-                        source.close()
-                    except (OSError, ValueError) as fault:
-                        say(f"error: {describe(fault)}")
+        for entry in list(self._entries.values()):
+            if entry.source and time.monotonic() > entry.asked_at + _UNWATCHED_SECONDS and not entry.source.is_busy:
+                try:
+                    self._close(entry)
+                except (OSError, ValueError) as fault:
+                    say(f"error: {describe(fault)}")
+
+    def _close(self, entry: _Entry) -> None:
+        with entry.lock:
+            source, entry.source = entry.source, None
+            if source:
+                source.close()
 
     def _close_idle(self) -> None:
         while not self._closing.wait(_IDLE_CHECK_SECONDS):
@@ -114,20 +130,27 @@ class Sources:
 
     def _open_stream(self, address: str, tracks: Path | None) -> OpenStream:
         path = unused_name(tracks or self.folder.root / time.strftime("live-%Y%m%d-%H%M%S.csv"))
-        return OpenStream(LiveSource(address), self._choice or TrackerChoice(), path, self.folder.name_of(path))
+        source, choice = LiveSource(address, fps=self._fps, cancelled=self._closing), self._choice or TrackerChoice()
+        return OpenStream(source, choice, path, self.folder.name_of(path), self.warnings_about)
 
     def _open_recording(self, address: Path, tracks: Path | None) -> OpenRecording:
         info = read_info(tracks) if tracks else None
         channel = info.channel if info and self._channel is None else self._channel
-        reader = partial(open_recording, address, self._fps or (info.fps if info else None), channel)
+        reader = partial(open_recording, address, self._fps or (info.given_fps if info else None), channel)
         with ExitStack() as stack:
             frames = FrameCache(stack.enter_context(source := reader()))
             origin, path = self._work_files(source, address, tracks)
-            if origin and not (self._fps or info) and (found := read_info(origin)) and found.fps != source.fps:
-                return self._open_recording(address, origin)  # a folder's rate is the one that it was tracked at
+            if (
+                origin
+                and not (self._fps or info)
+                and (found := read_info(origin))
+                and found.given_fps not in (None, source.fps)
+            ):
+                return self._open_recording(address, origin)  # at the rate that it was tracked at
             stack.enter_context(closing(frames))
             project = stack.enter_context(Project(frames, reader, path, origin, self._choice))
-            return OpenRecording(project, self.folder.name_of(address), self.folder.name_of(path), stack.pop_all())
+            names = self.folder.name_of(address), self.folder.name_of(path)
+            return OpenRecording(project, *names, self.warnings_about, stack.pop_all())
 
     def _work_files(self, source: Recording, address: Path, tracks: Path | None) -> tuple[Path | None, Path]:
         """The track file to read, if there is earlier work, and the one to save in."""

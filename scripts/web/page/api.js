@@ -2,6 +2,12 @@
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
+/** Characters; a browser refuses to keep more than 64 KB on its way. */
+const MOST_KEPT_ALIVE = 20000;
+
+/** Names this tab until it is reloaded. */
+export const TAB = crypto.randomUUID();
+
 /** The server's refusal, in words for the user. A status of 0 means that it did not answer. */
 export class Refusal extends Error {
   /** @param {string} message @param {number} status */
@@ -39,7 +45,9 @@ export async function get(path, query) {
 /** The request outlives the page, so closing a tab loses no edit. @param {string} path @param {object} body */
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  return (await request(path, {}, { method: "POST", headers, body: JSON.stringify(body), keepalive: true })).json();
+  const text = JSON.stringify(body);
+  const keepalive = text.length < MOST_KEPT_ALIVE;
+  return (await request(path, {}, { method: "POST", headers, body: text, keepalive })).json();
 }
 
 /** Open a source in this tab. @param {{path?: string, demo?: string, stream?: string}} choice */

@@ -1,5 +1,7 @@
 // Line icons on a 16 pixel grid.
 
+import { h } from "./view.js";
+
 const EYE = "M1.5 8C3 5 5.3 3.5 8 3.5S13 5 14.5 8C13 11 10.7 12.5 8 12.5S3 11 1.5 8Z";
 const PADLOCK = "M3.5 7.5h9v6h-9Z";
 const PATHS = {
@@ -30,10 +32,5 @@ const PATHS = {
 
 /** @param {IconName} name */
 export function icon(name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const picture = document.createElementNS(namespace, "svg");
-  picture.setAttribute("viewBox", "0 0 16 16");
-  picture.ariaHidden = "true";
-  picture.appendChild(document.createElementNS(namespace, "path")).setAttribute("d", PATHS[name]);
-  return picture;
+  return h("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d: PATHS[name] }));
 }

@@ -1,16 +1,17 @@
 // Shows the source that the address names, or else the choice of one.
 
 import { get } from "./api.js";
-import { byId, fill, h } from "./dom.js";
 import { showLive } from "./live/editor.js";
 import { alarm, report } from "./notices.js";
 import { opener } from "./opener.js";
 import { showRecording } from "./recording/editor.js";
+import { byId, h, show } from "./view.js";
 
 async function showWelcome() {
-  const lead = h("p", {}, "Open a video, drag a box round anything, and it is followed. Your work is saved as you go.");
-  fill(byId("welcome"), h("h1", {}, "What do you want to track?"), lead, await opener());
+  const choices = await opener();
+  const lead = "Open a video, drag a box round anything, and it is followed. Your work is saved as you go.";
   byId("welcome").hidden = false;
+  show(() => ({ welcome: [h("h1", {}, "What do you want to track?"), h("p", {}, lead), choices()] }));
 }
 
 async function start() {
@@ -20,7 +21,11 @@ async function start() {
   else await showWelcome();
 }
 
-addEventListener("unhandledrejection", (event) => report(event.reason));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  if (event.reason instanceof TypeError) console.error(event.reason);
+  report(event.reason);
+});
 start().catch((fault) => {
   alarm("start", fault.message);
   byId("editor").hidden = true;

@@ -11,6 +11,8 @@
  * @property {boolean} hidden
  * @property {boolean} locked
  * @property {number[]} keyframes
+ * @property {number[][]} present The start and stop of each run of frames.
+ * @property {number} boxes
  *
  * @typedef {object} Mark A target on one frame.
  * @property {Target} target
@@ -24,33 +26,58 @@
  * @property {ImageBitmap | null} bitmap Null for a damaged frame.
  * @property {number} reduction Source pixels for each of the bitmap's.
  *
- * @typedef {{frame: number, target: number, confidence: number, frames: number, lost: boolean}} Doubt
+ * @typedef {object} Doubt As in sequences/edits/doubts.py.
+ * @property {number} target
+ * @property {number} start
+ * @property {number} stop
+ * @property {number} frame
+ * @property {"shared" | "leap" | "lost" | "contact" | "doubt" | "unchecked"} cause
+ * @property {number | null} other
+ * @property {number} weight
+ * @property {number[]} also
+ *
+ * @typedef {{box: Box, polygons: Point[][]}} Outline With the box that it goes with.
  * @typedef {{name: string, points: Point[]}} Zone
  * @typedef {{points: Point[], lengths: number[], unit: string}} Scale Two points and a length, or four and two.
- * @typedef {{scale: Scale | null, zones: Zone[]}} Arena
+ * @typedef {{scale: Scale | null, zones: Zone[], point: string}} Arena
  *
  * @typedef {object} RecordingState
  * @property {string} name
  * @property {number} width
  * @property {number} height
  * @property {number} fps
+ * @property {number} slowdown The seconds to play for each one that was captured.
+ * @property {boolean} isTimed Whether that rate is known.
  * @property {number} length
  * @property {number} position The frame on which the work was left.
  * @property {string} opening Changes if the server has closed the recording and opened it again.
- * @property {number} warnings How many the server has given.
- * @property {string} warning The last of them.
+ * @property {number} serial Counts the states that have been sent.
+ * @property {string[]} warnings
+ * @property {string} fault Of the source.
+ * @property {number} lastId
+ * @property {string[]} palette
+ * @property {boolean} hasOutlines
+ * @property {JobState | null} job
  * @property {number} edition Counts the edits.
  * @property {number} version Counts the edits and the tracker's results.
  * @property {Target[]} targets
- * @property {Doubt[]} doubts
  * @property {Arena} arena
  * @property {string | null} undo
  * @property {string | null} redo
- * @property {{state: "idle" | "preparing" | "running" | "stopped", left: number, share: number, fault: string}} tracking
+ * @property {{state: "idle" | "preparing" | "running" | "stopped", left: number, firstWaiting: number, share: number, fault: string}} tracking
  * @property {{file: string, state: "new" | "saving" | "saved", fault: string}} saving
  *
+ * @typedef {object} JobState
+ * @property {number} number
+ * @property {string} name
+ * @property {string} mark From the tab that asked for it.
+ * @property {"running" | "done" | "failed" | "stopped"} state
+ * @property {number} share
+ * @property {string} file
+ * @property {string} note
+ *
  * @typedef {Record<"positives" | "negatives" | "candidates" | "particles", Box[]>} Samples
- * @typedef {{target: number, samples: Samples, sketches: Record<string, string>}} Inspection
+ * @typedef {{target: number, samples: Samples, sketches: Record<string, string>, shift?: number[]}} Inspection
  */
 
 /** A target's state on a frame, as in sequences/edits/track.py. */
@@ -64,5 +91,5 @@ export function nameOf(target) {
 /** @param {Mark} mark */
 export function describe({ state, confidence }) {
   const words = { [State.ABSENT]: "absent", [State.PENDING]: "waiting", [State.LOST]: "lost", [State.KEYFRAME]: "key" };
-  return words[state] ?? `${Math.round(confidence * 100)}%`;
+  return words[state] ?? `${Math.floor(confidence * 100 + 1e-9)}%`;
 }

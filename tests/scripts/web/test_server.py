@@ -3,6 +3,7 @@
 import io
 import socket
 import threading
+import time
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,8 @@ import tifffile
 
 from sketchtrack.box import overlap
 from sketchtrack.cli.web import sources
+from sketchtrack.cli.web.wording import in_page_words
+from sketchtrack.sequences.edits import autosave
 from sketchtrack.sequences.edits.online_tracker import OnlineTracker, TrackerChoice
 from sketchtrack.sequences.tracks.track_file import read_tracks
 
@@ -25,18 +28,20 @@ class Tab:
         opened = http.post("/api/sources", json={"path": path})
         assert opened.is_success, opened.text
         self.http, self.path = http, f"/api/recordings/{opened.json()['id']}"
-        self.edition = self.state()["edition"]
+        self.edition, self.serial = self.state()["edition"], 0
 
     def state(self):
         return self.http.get(self.path).json()
 
     def edit(self, kind, **edit):
-        reply = self.http.post(f"{self.path}/edits", json={"edition": self.edition, "edit": {"kind": kind, **edit}})
-        self.edition += reply.is_success
-        return reply
+        """What came of it, or if the request itself is refused, why."""
+        self.serial += 1
+        sent = {"serial": self.serial, "edition": self.edition, "edit": {"kind": kind, **edit}}
+        reply = self.http.post(f"{self.path}/edits", json={"tab": str(id(self)), "edits": [sent]}).json()
+        return reply["outcomes"][0] if "outcomes" in reply else {"refusal": reply["detail"]}
 
     def add(self, box, frame=0):
-        assert self.edit("place", target=None, frame=frame, box=list(box)).is_success
+        assert "refusal" not in self.edit("add", new=self.state()["lastId"] + 1, frame=frame, box=list(box))
 
 
 def test_only_its_own_page_with_the_token_is_answered(server):
@@ -89,13 +94,13 @@ def test_a_bad_edit_gets_one_sentence_and_changes_nothing(server, true_tracks, f
         ("box", "place", {"target": 1, "frame": 3, "box": [1, 2]}),
         ("no target #9", "split", {"target": 9, "frame": 3}),
         ("limit of 100", "describe", {"target": 1, "label": "x" * 5000}),
-        ("above zero", "arena", {"scale": {"points": [[0, 0], [9, 9]], "lengths": [0], "unit": "m"}, "zones": []}),
-        ("nest", "arena", {"scale": None, "zones": [{"name": "nest", "points": [[0, 0], [9, 9]]}]}),
+        ("above zero", "arena", {"arena": {"scale": {"points": [[0, 0], [9, 9]], "lengths": [0], "unit": "m"}}}),
+        ("nest", "arena", {"arena": {"zones": [{"name": "nest", "points": [[0, 0], [9, 9]]}]}}),
         ("nothing to undo", "undo", {}),
     ]
     for why, kind, edit in mistakes:
-        reply = tab.edit(kind, **edit)
-        assert reply.status_code == 400 and why in reply.json()["detail"] and len(reply.text) < 300
+        refusal = tab.edit(kind, **edit)["refusal"]
+        assert why in refusal and len(refusal) < 200 and "(900" not in refusal
     (folder / "broken.mp4").write_text("no video")
     assert "cannot be decoded" in server.http.post("/api/sources", json={"path": "broken.mp4"}).json()["detail"]
     assert tab.state()["edition"] == 0 and [path.name for path in folder.glob("*.csv")] == ["run.csv"]
@@ -104,8 +109,10 @@ def test_a_bad_edit_gets_one_sentence_and_changes_nothing(server, true_tracks, f
 def test_two_tabs_never_overwrite_each_other(server, true_tracks, launch, folder):
     true_tracks()
     first, second = Tab(server.http), Tab(server.http)
-    assert first.edit("describe", target=1, label="mine").is_success
-    assert second.edit("describe", target=1, label="theirs").status_code == 409
+    assert "refusal" not in first.edit("describe", target=1, label="mine")
+    assert "Another tab" in second.edit("describe", target=1, label="theirs")["refusal"]
+    assert "Another tab" in second.edit("undo")["refusal"]
+    assert "refusal" not in second.edit("describe", target=2, label="theirs")
     assert second.state()["targets"][0]["label"] == "mine"
     other = launch("track", folder / "clip.avi", "--box", "9,9,9,9", "--out", folder / "run-edit1.csv", "--force")
     assert "another run" in other.communicate()[1] and other.returncode
@@ -123,22 +130,26 @@ def test_the_server_answers_while_the_tracker_compiles_and_tracking_can_be_stopp
         np.abs(cv2.imdecode(np.frombuffer(picture, np.uint8), 1) - footage.clip.frame(7).image.astype(int)).mean() < 4
     )
     assert tab.state()["tracking"]["state"] == "preparing"
-    assert server.http.post(f"{tab.path}/tracking", json={"running": False}).json()["tracking"]["state"] == "stopped"
+    tab.edit("tracking", running=False)
+    assert tab.state()["tracking"]["state"] == "stopped"
     compiled.set()
     wait_until(lambda: tab.state()["saving"]["state"] == "saved")
     assert tab.state()["tracking"]["left"] == 39
-    server.http.post(f"{tab.path}/tracking", json={"running": True})
-    wait_until(lambda: tab.state()["tracking"] == {"state": "idle", "left": 0, "share": 1, "fault": ""}, 240)
+    tab.edit("tracking", running=True)
+    wait_until(
+        lambda: tab.state()["tracking"] == {"state": "idle", "left": 0, "share": 1, "fault": "", "firstWaiting": 40},
+        240,
+    )
 
 
 def test_boxes_drawn_while_tracking_is_stopped_are_tracked_together(server, footage, monkeypatch, wait_until):
     groups, track = [], OnlineTracker.track
-    monkeypatch.setattr(OnlineTracker, "track", lambda self, frame: groups.append(self.ids) or track(self, frame))
+    monkeypatch.setattr(OnlineTracker, "track", lambda self, *given: groups.append(self.ids) or track(self, *given))
     tab = Tab(server.http)
-    server.http.post(f"{tab.path}/tracking", json={"running": False})
+    tab.edit("tracking", running=False)
     tab.add(footage.clip.truth[30, 0], 30)
     tab.add(footage.clip.truth[35, 1], 35)
-    server.http.post(f"{tab.path}/tracking", json={"running": True})
+    tab.edit("tracking", running=True)
     wait_until(lambda: tab.state()["tracking"]["state"] == "idle", 240)
     assert groups == [{1}] * 5 + [{1, 2}] * 4
 
@@ -180,11 +191,11 @@ def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(
 )
 def test_every_download(server, true_tracks, wait_until, request_, holds):
     true_tracks()
-    exports = f"{Tab(server.http).path}/exports"
-    export = f"{exports}/{server.http.post(exports, json=request_).json()['number']}"
-    state = wait_until(lambda: ((state := server.http.get(export).json())["file"] or state["fault"]) and state)
-    assert not state["fault"]
-    content = server.http.get(f"{export}/file").content
+    tab = Tab(server.http)
+    server.http.post(f"{tab.path}/exports", json=request_)
+    job = wait_until(lambda: (job := tab.state()["job"])["state"] != "running" and job)
+    assert job["state"] == "done", job["note"]
+    content = server.http.get(f"{tab.path}/job/{job['number']}/file").content
     assert holds in (content if isinstance(holds, bytes) else " ".join(zipfile.ZipFile(io.BytesIO(content)).namelist()))
 
 
@@ -201,11 +212,67 @@ def test_the_command_listens_on_loopback_and_a_kill_loses_no_saved_edit(launch, 
         wait_until(lambda: tab.state()["saving"]["state"] == "saved")
     process.kill()
     process.wait()
-    again = sources.Sources(sources.Folder(folder))
-    rows = again.get(again.add(folder / "clip.avi")).project.store.now.rows()
-    again.close()
+    rows = read_tracks(folder / "run-edit1.csv")
     assert rows[rows.id == 2].frame.tolist() == [*range(10), *range(20, 40)]
     assert (folder / "run.csv").read_bytes() == original
+
+
+def test_an_edit_that_is_sent_twice_is_made_once(server, true_tracks):
+    true_tracks()
+    tab = Tab(server.http)
+    made = tab.edit("split", target=1, frame=20)
+    tab.serial -= 1
+    assert tab.edit("split", target=1, frame=20) == made and len(tab.state()["targets"]) == 3
+
+
+def test_saved_is_said_only_once_the_track_file_itself_has_the_edit(
+    server, true_tracks, folder, monkeypatch, wait_until
+):
+    true_tracks()
+    tab = Tab(server.http)
+    with monkeypatch.context() as patch:
+        patch.setattr(autosave, "_FORMAT_SECONDS", -1)  # as for a file that takes long to write out
+        tab.edit("delete", target=2)
+        wait_until((folder / "run-edit1.edits.json").exists)
+        assert tab.state()["saving"]["state"] == "saving" and read_tracks(folder / "run-edit1.csv").ids == [1, 2]
+    wait_until(lambda: tab.state()["saving"]["state"] == "saved")
+    assert read_tracks(folder / "run-edit1.csv").ids == [1]
+
+
+def test_a_given_rate_is_obeyed_for_earlier_work_too_and_kept(folder, true_tracks):
+    true_tracks()
+    for fps in (240, None):
+        with closing(sources.Sources(sources.Folder(folder), fps=fps)) as opened:
+            project = opened.get(opened.add(folder / "clip.avi")).project
+            assert project.frames.at(24).time == pytest.approx(0.1) == project.store.now.on(24)[0].time
+            project.store.describe(1, label=str(fps))
+        assert read_tracks(folder / "run-edit1.csv").time[-1] == pytest.approx(39 / 240)
+
+
+def test_a_stream_that_gives_no_picture_holds_up_no_other_source(server, serve):
+    camera, replies = serve(), []
+    camera.stalled = True
+    asking = threading.Thread(
+        target=lambda: replies.append(server.http.post("/api/sources", json={"stream": camera.url()}))
+    )
+    asking.start()
+    while not server.sources._entries:
+        time.sleep(0.01)
+    assert Tab(server.http).state()["length"] == 40 and not replies
+    asking.join()
+    assert replies[0].status_code == 400 and "hunter2" not in replies[0].text
+
+
+@pytest.mark.parametrize(
+    ("below", "shown"),
+    [
+        ("--val must be under 1; add --force", "“Hold out for validation” must be under 1."),
+        ("box (900, 0, 9.5, 9) lies wholly outside the frame", "That box lies wholly outside the frame."),
+        ("run--1.csv: No space left on device", "run--1.csv: No space left on device."),
+    ],
+)
+def test_messages_name_controls_and_no_flags_or_tuples(below, shown):
+    assert in_page_words(below) == shown
 
 
 def test_mistakes_get_one_line(refused, server, footage):

@@ -1,157 +1,136 @@
-// The Export step: every download, made by the server with progress and a way to stop.
+// The Export step: every download.
 
-import { address, get, post, sleep } from "../api.js";
-import { field, h, section, setText } from "../dom.js";
+import { checkbox, choice, labelled, readWhole, textField } from "../fields.js";
 import { icon } from "../icons.js";
-import { report, toast } from "../notices.js";
+import { once } from "../keys.js";
+import { setDialog } from "../notices.js";
+import { counted, h, note, refresh, section } from "../view.js";
 
-const POLL_MILLISECONDS = 150;
+const FORMATS = ["png", "pdf"].map((format) => [format, format.toUpperCase()]);
+const DEFAULTS = {
+  every: 1,
+  held_out: 0,
+  keep_doubtful: false,
+  masks: false,
+  figure_format: "png",
+  labels: true,
+  trails: true,
+  tags: true,
+};
 
-/** @param {import("../recording/session.js").Session} session @param {import("./measurements.js").Measurements} measurements */
-export function buildExportPanel(session, measurements) {
-  /** @type {HTMLButtonElement[]} */
-  const buttons = [];
-  /** The export that is being made. */
-  let running = "";
-  const [words, bar] = [h("span"), h("progress", { ariaLabel: "Export" })];
-  const stop = h("button", { onclick: () => post(`${running}/stop`, {}) }, "Stop");
-  const progress = h(
-    "section",
-    { className: "making", hidden: true },
-    h("div", { className: "row" }, words, bar, stop),
-  );
-
-  /** @param {string} name @param {() => object} request */
-  async function make(name, request) {
-    const { number } = await post(`${session.path}/exports`, request());
-    running = `${session.path}/exports/${number}`;
-    setText(words, name);
-    bar.value = 0;
-    session.changed();
-    for (;;) {
-      const { share, file, fault } = await get(running);
-      if (fault) throw new Error(fault);
-      if (file) {
-        h("a", { href: address(`${running}/file`), download: file }).click();
-        return toast(`Downloading ${file}.`);
-      }
-      bar.value = share;
-      await sleep(POLL_MILLISECONDS);
-    }
+/**
+ * @param {import("../recording/session.js").Session} session
+ * @param {import("../recording/job.js").Job} job
+ * @param {import("../recording/review.js").Review} review
+ */
+export function buildExportPanel(session, job, review) {
+  /** @type {typeof DEFAULTS} */
+  const options = { ...DEFAULTS, ...JSON.parse(sessionStorage.exportOptions ?? "{}") };
+  /** @param {Partial<typeof DEFAULTS>} change */
+  function set(change) {
+    sessionStorage.exportOptions = JSON.stringify(Object.assign(options, change));
+    refresh();
   }
 
-  /** @param {string} name @param {string} title @param {() => object} request */
-  function download(name, title, request) {
-    const onclick = async () => {
-      if (running) return toast("One export is made at a time. Wait for it, or stop it.");
-      await make(name, request).catch(report);
-      running = "";
-      session.changed();
+  /** Boxes that wait to be tracked are never exported. @param {object} request */
+  function start(request) {
+    const { left, firstWaiting } = session.state.tracking;
+    const whole = { ...options, masks: options.masks && session.state.hasOutlines, ...request };
+    if (!left) return job.start("exports", whole);
+    /** @param {string} text @param {object} rest @param {boolean} autofocus */
+    const answer = (text, rest, autofocus) => {
+      const onClick = once(() => {
+        setDialog(null);
+        return job.start("exports", { ...whole, ...rest });
+      });
+      return h("button", { onClick, autofocus }, text);
     };
-    const button = h("button", { title, onclick }, icon("download"), name);
-    buttons.push(button);
-    return button;
-  }
-  /** @param {HTMLElement[]} children */
-  const grid = (...children) => h("div", { className: "downloads" }, ...children);
-  /** @param {boolean} checked */
-  const checkbox = (checked) => h("input", { type: "checkbox", checked });
-  /** @param {HTMLInputElement} box @param {string} name */
-  const labelled = (box, name) => h("label", { className: "row" }, box, name);
-
-  const every = h("input", { type: "number", min: "1", value: "1" });
-  const validation = h("input", { type: "number", min: "0", max: "90", value: "0" });
-  const skipLost = checkbox(false);
-  /** @param {string} kind */
-  const trainingSet = (kind) => () => {
-    const isSound = [every, validation].every((input) => input.reportValidity());
-    if (!isSound) throw new Error("Give a whole number of frames from 1, and hold out 0 to 90%.");
-    return {
-      kind,
-      every: Number(every.value || 1),
-      validation: Number(validation.value) / 100,
-      skip_lost: skipLost.checked,
-    };
-  };
-  const formats = ["png", "pdf"].map((value) => h("option", { value }, value.toUpperCase()));
-  const format = h("select", { ariaLabel: "Format of a figure" }, ...formats);
-  /** @param {string} name */
-  const figure = (name) => () => ({
-    kind: "figure",
-    figure: name,
-    figure_format: format.value,
-    point: measurements.point,
-  });
-  const [labels, trails, tags] = [checkbox(true), checkbox(true), checkbox(true)];
-
-  const figures = section(
-    "Measurements",
-    grid(
-      download("All, as ZIP", "All tables as CSV, and all figures as PNG and PDF", () => ({
-        kind: "measurements",
-        point: measurements.point,
-      })),
-      download("Trajectory", "The paths over the arena", figure("trajectory")),
-      download("Heat map", "Where the time was spent", figure("heatmap")),
-      download("Speed", "Speed against time", figure("speed")),
-    ),
-  );
-  figures.firstChild?.appendChild(format);
-  const elements = [
-    section(
-      "Tracks",
-      grid(
-        download("Track file", "CSV, with a row for each target and frame", () => ({ kind: "tracks" })),
-        download("CVAT", "CVAT for video, as XML", () => ({ kind: "cvat" })),
-        download("MOT", "MOTChallenge results", () => ({ kind: "mot" })),
-        download("OTB", "A text file for each target", () => ({ kind: "otb" })),
-      ),
-    ),
-    section(
-      "Training set",
-      field("Take one frame in", every),
-      field("Hold out for validation, %", validation),
-      labelled(skipLost, "Skip frames with a lost target"),
-      grid(
-        download("YOLO", "Images, labels and data.yaml", trainingSet("yolo")),
-        download("COCO", "Images and annotations.json", trainingSet("coco")),
-      ),
-    ),
-    figures,
-    section(
-      "Video",
+    const view = () =>
       h(
         "div",
-        { className: "row switches" },
-        labelled(labels, "Labels"),
-        labelled(trails, "Trails"),
-        labelled(tags, "Tags"),
-      ),
-      grid(
-        download("Annotated MP4", "The video with its boxes", () => ({
-          kind: "video",
-          labels: labels.checked,
-          trails: trails.checked,
-          tags: tags.checked,
-        })),
+        { class: "choices" },
+        h("p", {}, `${counted(left, "box has", "boxes have")} yet to be tracked, from frame ${firstWaiting} on.`),
+        answer("Finish tracking, then export", {}, true),
+        firstWaiting > 0 && answer(`Export only frames 0–${firstWaiting - 1}`, { until: firstWaiting }, false),
+      );
+    return setDialog({ title: "Tracking is not finished", kind: "question", view });
+  }
+
+  /** @param {[name: string, title: string, kind: string, figure?: string][]} entries */
+  function downloads(...entries) {
+    const buttons = entries.map(([name, title, kind, figure]) => {
+      const properties = {
+        title,
+        disabled: !session.targets.length || job.isRunning,
+        onClick: once(() => start({ kind, figure })),
+      };
+      return h("button", properties, icon("download"), name);
+    });
+    return h("div", { class: "downloads" }, buttons);
+  }
+  /** @param {"keep_doubtful" | "masks" | "labels" | "trails" | "tags"} key @param {string} name */
+  const toggle = (key, name) => checkbox(name, options[key], (isOn) => set({ [key]: isOn }));
+  /** @param {"every" | "held_out"} key @param {string} name @param {number} least @param {number} most */
+  const whole = (key, name, least, most) => {
+    const commit = (/** @type {string} */ text) => set({ [key]: readWhole(text, least, most) });
+    return labelled(name, textField({ name, class: "number", passing: true, value: String(options[key]), commit }));
+  };
+
+  const view = () => [
+    section(
+      { title: "Tracks" },
+      downloads(
+        ["Track file", "CSV, with a row for each target and frame", "tracks"],
+        ["CVAT", "CVAT for video, as XML", "cvat"],
+        ["MOT", "MOTChallenge results", "mot"],
+        ["OTB", "A text file for each target", "otb"],
       ),
     ),
-    progress,
+    section(
+      { title: "Training set" },
+      whole("every", "Take one frame in", 1, Infinity),
+      whole("held_out", "Hold out for validation, %", 0, 90),
+      toggle("keep_doubtful", "Keep images with a target in doubt"),
+      session.state.hasOutlines
+        ? toggle("masks", "Outlines, here and for CVAT")
+        : note("For outlines, press Refine in the Track step."),
+      downloads(["YOLO", "Images, labels and data.yaml", "yolo"], ["COCO", "Images and annotations.json", "coco"]),
+    ),
+    section(
+      {
+        title: "Measurements",
+        tools: choice("Format of a figure", options.figure_format, FORMATS, (to) => set({ figure_format: to })),
+      },
+      downloads(
+        ["All, as ZIP", "All tables as CSV, and all figures as PNG and PDF", "measurements"],
+        ["Trajectory", "The paths over the arena", "figure", "trajectory"],
+        ["Heat map", "Where the time was spent", "figure", "heatmap"],
+        ["Speed", "Speed against time", "figure", "speed"],
+      ),
+    ),
+    section(
+      { title: "Video" },
+      h(
+        "div",
+        { class: "row switches" },
+        toggle("labels", "Labels"),
+        toggle("trails", "Trails"),
+        toggle("tags", "Tags"),
+      ),
+      downloads(["Annotated MP4", "The video with its boxes", "video"]),
+    ),
   ];
 
-  function update() {
-    progress.hidden = !running;
-    for (const button of buttons) button.disabled = !session.state.targets.length;
-  }
-
   function hint() {
-    const { targets, tracking } = session.state;
-    const unlabelled = targets.filter((target) => !target.label).length;
-    if (!targets.length) return "Nothing is tracked yet. Begin in the Track step.";
-    if (tracking.left) return "Tracking is not finished. An export made now lacks the rest.";
-    if (unlabelled) return `Choose a download. Targets without a label (${unlabelled}) are exported as “object”.`;
-    return "Choose a download. Each holds all targets, hidden ones too.";
+    const unlabelled = session.targets.filter((target) => !target.label).length;
+    if (!session.targets.length) return "Nothing is tracked yet. Begin in the Track step.";
+    if (session.state.tracking.left) return "Tracking is not finished. An export waits for it.";
+    const remarks = [
+      unlabelled > 0 && `Targets without a label (${unlabelled}) are exported as “object”.`,
+      review.doubts.length > 0 && "Some stretches are still worth checking: N goes there.",
+    ];
+    return `Choose a download. ${remarks.find(Boolean) ?? "Each holds all targets, hidden ones too."}`;
   }
 
-  return { elements, update, hint };
+  return { view, hint };
 }

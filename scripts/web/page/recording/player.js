@@ -1,10 +1,10 @@
 // Seeking, stepping and playing. A picture is shown only together with its own frame's rows.
 
 import { request, sleep } from "../api.js";
-import { clamp } from "../dom.js";
 import { report } from "../notices.js";
 import { TRAIL_FRAMES } from "../stage/boxes.js";
 import { State } from "../types.js";
+import { clamp } from "../view.js";
 
 /** @typedef {import("../types.js").Picture} Picture */
 
@@ -31,9 +31,9 @@ export class Player {
   constructor(session, stage) {
     this.session = session;
     this.stage = stage;
-    stage.onZoom = () => {
+    stage.zoomListeners.push(() => {
       if (!this.isPlaying && stage.reduction < (stage.picture?.reduction ?? 0)) this.seek(this.wanted);
-    };
+    });
   }
 
   get isPlaying() {
@@ -87,7 +87,8 @@ export class Player {
 
   /** Each picture is due by its own timestamp. If they come late, frames are left out. @param {object} run */
   async #play(run) {
-    const { fps } = this.session.state;
+    const { slowdown } = this.session.state;
+    const fps = this.session.state.fps / slowdown;
     /** @type {Promise<Picture>[]} */
     const queue = [];
     let [asked, late] = [this.wanted, 0];
@@ -101,7 +102,8 @@ export class Player {
       }
       const picture = await queue.shift();
       if (!picture) return;
-      let due = before.due + clamp(((picture.time - before.time) * 1000) / this.speed, 0, LONGEST_WAIT_MILLISECONDS);
+      let due =
+        before.due + clamp(((picture.time - before.time) * 1000 * slowdown) / this.speed, 0, LONGEST_WAIT_MILLISECONDS);
       while (this.#run === run && this.#awaitsTracker(picture.number)) {
         await sleep(TRACKER_WAIT_MILLISECONDS);
         await this.session.loadRows(picture.number);

@@ -1,7 +1,8 @@
-// The server's state of one recording, kept fresh, and the edits that are sent to it.
+// The server's state of one recording, kept fresh, with this tab's edits laid over it.
 
-import { get, post, Refusal, sleep } from "../api.js";
-import { alarm, serverAlarm, toast } from "../notices.js";
+import { get, post, sleep } from "../api.js";
+import { EditQueue } from "../edit-queue.js";
+import { alarm, serverAlarm, toast, warn } from "../notices.js";
 import { State } from "../types.js";
 
 /**
@@ -14,24 +15,21 @@ import { State } from "../types.js";
 const PAGE_FRAMES = 128;
 const MOST_PAGES = 24;
 const POLL_MILLISECONDS = 250;
-const CONFLICT = 409;
+/** While the tracker runs, what is slow to work out rests this many times as long as it took. */
+const REST = 4;
 
 export class Session {
-  /** @type {number | null} */
-  selected = null;
   /** The frame shown. */
   frame = 0;
   isConnected = true;
   /** @type {(() => void)[]} */
   listeners = [];
-  /** Called before an edit is sent, so that one which is being held back goes first. */
-  beforeEdit = () => {};
+  /** @type {number | null} */
+  #selected = null;
   /** @type {Map<number, Page>} */
   #pages = new Map();
   /** @type {Map<string, Promise<void>>} */
   #loading = new Map();
-  /** @type {Promise<unknown>} */
-  #edits = Promise.resolve();
   #position = -1;
 
   /** @param {string} path @param {RecordingState} state */
@@ -40,30 +38,54 @@ export class Session {
     this.state = state;
     this.frame = Math.min(state.position, state.length - 1);
     this.#position = this.frame;
+    this.queue = new EditQueue(
+      path,
+      () => this.state,
+      (reply) => this.#accept(reply.state),
+    );
+    warn(state.warnings);
     this.#poll();
   }
 
-  get target() {
-    return this.state.targets.find(({ id }) => id === this.selected);
+  get targets() {
+    return this.queue.targets;
   }
 
-  changed() {
-    for (const listener of this.listeners) listener();
+  get target() {
+    return this.targets.find(({ id }) => id === this.#selected);
   }
+
+  get selected() {
+    return this.target?.id ?? null;
+  }
+
+  /** @returns {import("../types.js").Arena} */
+  get arena() {
+    return this.queue.edits.findLast(({ kind }) => kind === "arena")?.arena ?? this.state.arena;
+  }
+
+  changed = () => {
+    for (const listener of this.listeners) listener();
+  };
+
+  /** For a `Feed`. */
+  rest = () => (this.state.tracking.state === "running" ? REST : 0);
 
   /** @param {number | null} id */
   select(id) {
-    this.selected = id;
+    this.#selected = id;
     this.changed();
   }
 
   /** Every target on a frame whose rows have been loaded. @param {number} [frame] @returns {Mark[]} */
   marks(frame = this.frame) {
-    return this.state.targets.map((target) => this.mark(target, frame));
+    return this.targets.map((target) => this.mark(target, frame));
   }
 
   /** @param {import("../types.js").Target} target @param {number} frame @returns {Mark} */
   mark(target, frame) {
+    const drawn = this.queue.boxOf(target.id, frame);
+    if (drawn) return { target, state: State.KEYFRAME, confidence: 1, box: drawn };
     const rows = this.#pages.get(Math.floor(frame / PAGE_FRAMES))?.targets[target.id];
     const [state, x, y, w, h, confidence = 0] = rows?.[frame % PAGE_FRAMES] ?? [State.ABSENT];
     return { target, state, confidence, box: x === undefined ? null : [x, y, w, h] };
@@ -79,31 +101,25 @@ export class Session {
     await loading;
   }
 
-  /**
-   * Edits go one at a time, each naming the edition that it was made on. The server refuses it if another tab has
-   * made a newer one.
-   * @param {{kind: string} & Record<string, unknown>} edit
-   * @returns {Promise<{target: number | null, frame: number | null, name: string}>}
-   */
+  /** @param {import("../edit-queue.js").Edit} edit */
   edit(edit) {
-    this.beforeEdit();
-    const sent = this.#edits.then(async () => {
-      try {
-        const { state, ...outcome } = await post(`${this.path}/edits`, { edition: this.state.edition, edit });
-        await this.#accept(state);
-        return outcome;
-      } catch (fault) {
-        if (fault instanceof Refusal && fault.status === CONFLICT) await this.#accept(await get(this.path));
-        throw fault;
-      }
-    });
-    this.#edits = sent.catch(() => {});
+    const sent = this.queue.send(edit).finally(this.changed);
+    this.changed();
     return sent;
   }
 
-  /** @param {boolean} running */
-  async setTracking(running) {
-    await this.#accept(await post(`${this.path}/tracking`, { running }));
+  /** Make an edit, and say what it did and took away. @param {import("../edit-queue.js").Edit} edit */
+  async editAloud(edit) {
+    const outcome = await this.edit(edit);
+    toast(`Done: ${outcome.name}${outcome.loss && `, which took away ${outcome.loss}`}. Ctrl+Z undoes it.`);
+    return outcome;
+  }
+
+  /** Ask for something other than an edit, after the edits made so far. @param {string} what @param {object} body */
+  async ask(what, body) {
+    this.queue.before();
+    while (this.queue.edits.length) await sleep(POLL_MILLISECONDS / 10);
+    await this.#accept(await post(`${this.path}/${what}`, body));
   }
 
   /** @param {number} index */
@@ -120,14 +136,15 @@ export class Session {
   /** @param {RecordingState} state */
   async #accept(state) {
     if (state.opening !== this.state.opening) return location.reload();
-    if (state.version < this.state.version) return;
-    if (state.warnings > this.state.warnings) toast(`Warning: ${state.warning}`, true);
-    const isNews = !this.isConnected || JSON.stringify(state) !== JSON.stringify(this.state);
+    if (state.serial < this.state.serial) return this.loadRows(this.frame); // an answer that was overtaken
+    const isNews =
+      !this.isConnected || JSON.stringify({ ...state, serial: 0 }) !== JSON.stringify({ ...this.state, serial: 0 });
     this.state = state;
     this.isConnected = true;
-    if (!this.target) this.selected = null;
     const { saving, tracking } = state;
-    alarm("save", saving.fault && `Not saved: ${saving.fault}. Keep this server running; it tries again by itself.`);
+    warn(state.warnings);
+    alarm("source", state.fault);
+    alarm("save", saving.fault && `Not saved: ${saving.fault} Keep this server running; it tries again by itself.`);
     alarm("tracking", tracking.fault && `Tracking stopped: ${tracking.fault}`);
     await this.loadRows(this.frame);
     if (isNews) this.changed();

@@ -1,63 +1,67 @@
 // What is going on: tracking and its progress, saving, and undo and redo.
 
-import { byId, fill, h, setText } from "../dom.js";
+import { isTyping } from "../fields.js";
+import { bind, button } from "../keys.js";
 import { toast } from "../notices.js";
+import { savingView } from "../shell.js";
+import { counted, h, show } from "../view.js";
 
 /**
- * Gives the function that brings it up to date.
  * @param {import("./session.js").Session} session
  * @param {import("./player.js").Player} player
- * @param {import("../commands.js").Commands} commands
+ * @param {() => string} unsaved Says what else has been begun and not saved.
  */
-export function buildStatus(session, player, commands) {
-  const isStopped = () => session.state.tracking.state === "stopped";
+export function showStatus(session, player, unsaved) {
+  const asked = () => session.queue.edits.findLast(({ kind }) => kind === "tracking")?.running;
+  const isStopped = () => !(asked() ?? session.state.tracking.state !== "stopped");
 
   /** @param {"undo" | "redo"} kind @param {string} done */
-  async function step(kind, done) {
-    const { name, frame } = await session.edit({ kind });
-    toast(`${done}: ${name}.`);
-    if (frame !== null) await player.seek(frame);
-  }
-  const work = commands.add("Work", {
-    undo: {
-      name: "Undo",
-      keys: ["Ctrl+Z", "U"],
-      enabled: () => !!session.state.undo,
-      run: () => step("undo", "Undone"),
+  const history = (kind, done) => ({
+    enabled: () => !!session.state[kind] || session.queue.edits.length > 0 || unsaved() === MOVING,
+    run: async () => {
+      const { name, frame } = await session.edit({ kind });
+      toast(`${done}: ${name}.`);
+      if (frame !== null) await player.seek(frame);
     },
-    redo: {
-      name: "Redo",
-      keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
-      shown: "Ctrl+Shift+Z",
-      enabled: () => !!session.state.redo,
-      run: () => step("redo", "Redone"),
-    },
-    track: { name: "Stop or resume tracking", keys: ["T"], run: () => session.setTracking(isStopped()) },
   });
-  /** @param {"undo" | "redo"} kind */
-  const historyButton = (kind) =>
-    commands.button(work[kind], () => ({ icon: kind, name: `${work[kind].name} ${session.state[kind] ?? ""}`.trim() }));
-  byId("history").append(historyButton("undo"), historyButton("redo"));
+  bind({
+    undo: history("undo", "Undone"),
+    redo: history("redo", "Redone"),
+    tracking: { run: () => session.edit({ kind: "tracking", running: isStopped() }) },
+  });
 
-  const [words, bar] = [h("span"), h("progress", { ariaLabel: "Tracking" })];
-  const stop = commands.button(work.track, () => ({ text: isStopped() ? "Resume" : "Stop" }));
-  fill(byId("progress"), words, bar, stop);
+  function progress() {
+    const { state, left, share } = session.state.tracking;
+    if (!left && !isStopped()) return null;
+    const rest = `${counted(left, "box", "boxes")} left`;
+    const phrases = { idle: "", preparing: "Preparing the tracker", running: rest, stopped: `Stopped, ${rest}` };
+    return [
+      h("span", {}, phrases[state]),
+      h("progress", { key: state, "aria-label": "Tracking", ...(state === "preparing" ? {} : { value: share }) }),
+      button("tracking", { text: isStopped() ? "Resume" : "Stop" }),
+    ];
+  }
 
-  return () => {
-    const { tracking, saving } = session.state;
-    const left = `${tracking.left.toLocaleString("en")} boxes left`;
-    const phrases = { idle: "", preparing: "Preparing the tracker", running: left, stopped: `Stopped, ${left}` };
-    byId("progress").hidden = !tracking.left && !isStopped();
-    setText(words, phrases[tracking.state]);
-    if (tracking.state === "preparing") bar.removeAttribute("value");
-    else bar.value = tracking.share;
+  function saving() {
+    const { state, file, fault } = session.state.saving;
+    if (!session.isConnected || fault) return savingView(session.isConnected ? "Not saved" : "No server", true);
+    if (isTyping()) return savingView("Enter saves, Esc cancels");
+    if (unsaved()) return savingView(unsaved());
+    if (state === "saving" || session.queue.edits.length) return savingView("Saving…");
+    return savingView(state === "new" ? "" : `Saved in ${file}`);
+  }
 
-    const status = byId("saving");
-    const hasFailed = !session.isConnected || !!saving.fault;
-    const failure = session.isConnected ? "Not saved" : "No server";
-    const isBusy = saving.state === "saving" && tracking.state !== "running";
-    setText(status, hasFailed ? failure : saving.state === "new" ? "" : isBusy ? "Saving…" : `Saved in ${saving.file}`);
-    status.title = status.textContent ?? "";
-    status.className = hasFailed ? "refusal" : "";
-  };
+  const { state } = session;
+  show(() => ({
+    progress: progress(),
+    saving: saving(),
+    history: [
+      button("undo", { icon: "undo", name: `Undo ${session.state.undo ?? ""}`.trim() }),
+      button("redo", { icon: "redo", name: `Redo ${session.state.redo ?? ""}`.trim() }),
+    ],
+  }));
+  if (state.saving.state === "saved") toast(`Reopened your work in ${state.saving.file}.`);
 }
+
+/** What `unsaved` says while the arrow keys are moving a box. */
+export const MOVING = "Saving…";

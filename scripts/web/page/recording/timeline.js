@@ -1,14 +1,15 @@
 // The timeline: a ruler, and a lane for each target with its confidence (or speed), keyframes and gaps.
 
-import { get } from "../api.js";
-import { byId, clamp, clock, fill, freshContext, h, oncePerPaint } from "../dom.js";
+import { Feed } from "../feed.js";
 import { STATE_COLOURS } from "../stage/boxes.js";
 import { nameOf, State } from "../types.js";
+import { byId, clamp, clock, freshContext, oncePerPaint } from "../view.js";
 
 /**
  * @typedef {{states: number[], levels: number[]}} Lane The worst state and the lowest confidence in each bin.
  * @typedef {{start: number, stop: number, lanes: Record<number, Lane>}} Lanes
- * @typedef {{frames: number[], speeds: (number | null)[]}} Speeds
+ * @typedef {import("../measure/results.js").Measurements} Speeds
+ * @typedef {import("../types.js").Doubt} Doubt
  */
 
 const GUTTER = 132;
@@ -19,33 +20,33 @@ const BIN_PIXELS = 2;
 const SNAP_PIXELS = 5;
 const TICK_PIXELS = 80;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
+const TICK_FRAMES = [1, 2, 5].flatMap((digit) => [0, 1, 2, 3, 4, 5, 6].map((power) => digit * 10 ** power));
 const COLOURS = { faint: "#98a2b3", lane: "#12151b", line: "#2c323d", selected: "#4cc2ff1f", playhead: "#ffffff" };
 
-/** @param {Map<number, Speeds>} all */
+/** @param {Speeds} all */
 function topOf(all) {
-  return Math.max(0, ...[...all.values()].map(({ speeds }) => Math.max(0, ...speeds.map(Number))));
+  return Math.max(0, ...Object.values(all.targets).map(({ speeds }) => Math.max(0, ...speeds.map(Number))));
 }
 
 export class Timeline {
-  /** Set to show speed in the lanes, in place of confidence. @type {Map<number, Speeds> | null} */
-  speeds = null;
-  speedUnit = "";
-  #canvas = h("canvas", { ariaLabel: "A lane for each target. Click to go to a frame." });
-  #playhead = h("div", { className: "playhead" });
-  #spacer = h("div");
+  /** Shown in the lanes in place of confidence. @type {Speeds | null} */
+  #speeds = null;
+  /** @type {Doubt[]} */
+  #doubts = [];
   #element = byId("timeline");
-  /** @type {Lanes} */
-  #data = { start: 0, stop: 1, lanes: {} };
+  #canvas = /** @type {HTMLCanvasElement} */ (byId("lanes"));
+  #playhead = byId("playhead");
+  #spacer = byId("spacer");
+  /** @type {Feed<Lanes>} */
+  #lanes = new Feed(() => this.#redraw());
   /** The frames in view, or null for all. @type {[number, number] | null} */
   #zoomed = null;
   /** @type {{target: number, from: number, to: number} | null} */
   #span = null;
   #isScrubbing = false;
-  #isLoading = false;
-  #loaded = "";
   /** @type {unknown[]} */
   #drawn = [];
-  update = oncePerPaint(() => this.#update());
+  #redraw = oncePerPaint(() => this.#update());
 
   /**
    * @param {import("./session.js").Session} session
@@ -56,22 +57,27 @@ export class Timeline {
     this.session = session;
     this.player = player;
     const canvas = this.#canvas;
-    fill(this.#element, h("div", { className: "lanes" }, canvas, this.#playhead), this.#spacer);
-    new ResizeObserver(this.update).observe(canvas);
-    this.#element.onscroll = this.update;
+    new ResizeObserver(this.#redraw).observe(canvas);
+    this.#element.onscroll = this.#redraw;
     canvas.onpointerdown = (event) => this.#press(event);
     canvas.onpointermove = ({ offsetX }) => {
       if (this.#span) this.#span = { ...this.#span, to: this.#frameAt(offsetX) };
       if (this.#isScrubbing) player.seek(this.#frameAt(offsetX));
-      this.update();
+      this.#redraw();
     };
     canvas.onpointerup = () => {
       const span = this.#span;
       if (span) markAbsent(span.target, Math.min(span.from, span.to), Math.max(span.from, span.to) + 1);
       [this.#span, this.#isScrubbing] = [null, false];
-      this.update();
+      this.#redraw();
     };
     canvas.onwheel = (event) => this.#wheel(event);
+  }
+
+  /** @param {Speeds | null} speeds @param {Doubt[]} doubts */
+  update(speeds, doubts) {
+    [this.#speeds, this.#doubts] = [speeds, doubts];
+    this.#update();
   }
 
   get #view() {
@@ -104,7 +110,7 @@ export class Timeline {
     const shown = Math.round(clamp(frames, LEAST_FRAMES, length));
     const first = Math.round(clamp(start, 0, length - shown));
     this.#zoomed = shown < length ? [first, first + shown] : null;
-    this.update();
+    this.#redraw();
   }
 
   /** @param {PointerEvent} event */
@@ -146,9 +152,12 @@ export class Timeline {
     this.#playhead.style.translate = `${this.#xOf(wanted + 0.5)}px`;
     this.#spacer.style.height = `${Math.max(0, RULER + state.targets.length * this.#laneHeight - this.#canvas.clientHeight)}px`;
     if (selected !== this.#drawn[0]) this.#scrollTo(state.targets.findIndex(({ id }) => id === selected));
-    this.#load();
+    const bins = Math.min(stop - start, Math.ceil(this.#width / BIN_PIXELS));
+    this.#lanes.want(`${this.session.path}/lanes`, { start, stop, bins }, state.version);
     const sizes = [this.#element.scrollTop, this.#width, this.#canvas.clientHeight];
-    const inputs = [selected, state.version, start, stop, this.#data, this.speeds, this.#span, ...sizes];
+    /** @type {unknown[]} */
+    const inputs = [selected, state.version, start, stop, this.#lanes.data, this.#speeds, this.#span, ...sizes];
+    inputs.push(JSON.stringify([this.#doubts, state.targets]));
     if (inputs.some((input, index) => input !== this.#drawn[index])) this.#draw();
     this.#drawn = inputs;
   }
@@ -158,19 +167,6 @@ export class Timeline {
     if (lane < 0) return;
     const [top, room] = [lane * this.#laneHeight, this.#canvas.clientHeight - RULER];
     this.#element.scrollTop = clamp(this.#element.scrollTop, top + this.#laneHeight - room, top);
-  }
-
-  async #load() {
-    const [start, stop] = this.#view;
-    const bins = Math.min(stop - start, Math.ceil(this.#width / BIN_PIXELS));
-    const key = [start, stop, bins, this.session.state.version].join();
-    if (this.#isLoading || key === this.#loaded) return;
-    this.#isLoading = true;
-    const lanes = await get(`${this.session.path}/lanes`, { start, stop, bins }).catch(() => null);
-    this.#isLoading = false;
-    if (!lanes) return;
-    [this.#data, this.#loaded] = [{ start, stop, lanes }, key];
-    this.update();
   }
 
   #draw() {
@@ -196,18 +192,20 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} context */
   #drawRuler(context) {
-    const [[start, stop], { fps }] = [this.#view, this.session.state];
+    const [[start, stop], { isTimed }, speeds] = [this.#view, this.session.state, this.#speeds];
+    const fps = isTimed ? this.session.state.fps : 1;
     const least = (((stop - start) / fps) * TICK_PIXELS) / this.#width;
-    const step = TICK_SECONDS.find((seconds) => seconds >= least) ?? least;
+    const step = Math.min(...(isTimed ? TICK_SECONDS : TICK_FRAMES).filter((each) => each >= least), 1e9);
     context.fillStyle = COLOURS.faint;
-    const title = this.speeds ? `0–${Number(topOf(this.speeds).toPrecision(2))} ${this.speedUnit}` : "Confidence";
+    const title = speeds ? `0–${Number(topOf(speeds).toPrecision(2))} ${speeds.unit}/${speeds.time}` : "Confidence";
     context.fillText(title, 12, RULER / 2, GUTTER - 20);
     for (let tick = Math.ceil(start / fps / step); tick * step * fps < stop; tick++) {
       const x = Math.round(this.#xOf(tick * step * fps + 0.5));
       context.fillStyle = COLOURS.line;
       context.fillRect(x, 5, 1, this.#canvas.clientHeight);
       context.fillStyle = COLOURS.faint;
-      if (x < GUTTER + this.#width - 24) context.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 7, RULER / 2);
+      const text = isTimed ? clock(tick * step, step < 1 ? 1 : 0) : String(tick * step);
+      if (x < GUTTER + this.#width - 24) context.fillText(text, x + 7, RULER / 2);
     }
   }
 
@@ -222,8 +220,9 @@ export class Timeline {
     context.clip();
     context.fillStyle = COLOURS.lane;
     context.fillRect(GUTTER, 2, this.#width, height - 4);
-    if (this.speeds) this.#drawSpeed(context, target, height, this.speeds);
-    else this.#drawConfidence(context, target, height);
+    this.#drawConfidence(context, target, height);
+    if (this.#speeds) this.#drawSpeed(context, target, height, this.#speeds);
+    else this.#drawMarkers(context, target, height);
     if (this.#span?.target === target.id) {
       const [from, to] = [this.#span.from, this.#span.to].sort((a, b) => a - b);
       context.fillStyle = "#ffffff66";
@@ -233,7 +232,7 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} context @param {import("../types.js").Target} target @param {number} height */
   #drawConfidence(context, target, height) {
-    const { start, stop, lanes } = this.#data;
+    const { start, stop, lanes } = this.#lanes.data ?? /** @type {Lanes} */ ({ start: 0, stop: 1, lanes: {} });
     const { states, levels } = lanes[target.id] ?? { states: [], levels: [] };
     const edge = (/** @type {number} */ bin) => Math.round(this.#xOf(start + (bin * (stop - start)) / states.length));
     const room = height - 4;
@@ -246,13 +245,32 @@ export class Timeline {
         return;
       }
       const warning = STATE_COLOURS[state];
+      if (this.#speeds) {
+        context.fillStyle = `${warning ?? COLOURS.lane}55`;
+        context.fillRect(left, 2, width, room);
+        return;
+      }
       const level = Math.max(2, (room * levels[bin]) / 100);
       context.fillStyle = warning ? `${warning}88` : "#8fa3bf22";
       context.fillRect(left, 2, width, room);
       context.fillStyle = warning ?? "#44556b";
       context.fillRect(left, 2 + room - level, width, level);
     });
+  }
+
+  /**
+   * A diamond for each keyframe, and a wedge for each frame worth checking.
+   * @param {CanvasRenderingContext2D} context @param {import("../types.js").Target} target @param {number} height
+   */
+  #drawMarkers(context, target, height) {
     context.beginPath();
+    for (const { frame } of this.#doubts.filter((doubt) => doubt.target === target.id)) {
+      const x = this.#xOf(frame + 0.5);
+      context.moveTo(x - 4, 1);
+      context.lineTo(x + 4, 1);
+      context.lineTo(x, 7);
+      context.closePath();
+    }
     for (const frame of target.keyframes) {
       const [x, y] = [this.#xOf(frame + 0.5), height / 2];
       context.moveTo(x - 5, y);
@@ -271,11 +289,11 @@ export class Timeline {
   /**
    * All lanes share one scale.
    * @param {CanvasRenderingContext2D} context @param {import("../types.js").Target} target @param {number} height
-   * @param {Map<number, Speeds>} all
+   * @param {Speeds} all
    */
   #drawSpeed(context, target, height, all) {
     const top = topOf(all) || 1;
-    const { frames, speeds } = all.get(target.id) ?? { frames: [], speeds: [] };
+    const { frames, speeds } = all.targets[target.id] ?? { frames: [], speeds: [] };
     context.beginPath();
     speeds.forEach((speed, index) => {
       if (speed === null) return;

@@ -1,74 +1,89 @@
-// The Track step: the targets, what can be done to the selected one, and the frames most worth checking.
+// The Track step: the targets, and what can be done to the selected one.
 
-import { clock, h, rebuilder, section, setText, showDialog } from "../dom.js";
-import { report, toast } from "../notices.js";
+import { bind, button, once } from "../keys.js";
+import { report, setDialog } from "../notices.js";
 import { centreOf } from "../stage/viewport.js";
-import { TargetList } from "../target-list.js";
+import { editLabel, targetList } from "../target-list.js";
 import { nameOf, State } from "../types.js";
+import { counted, h, section } from "../view.js";
 
-/** @typedef {import("../types.js").Doubt} Doubt */
+/** @typedef {import("../types.js").Target} Target @typedef {{other: Target, words: string, isSafe: boolean}} Offer */
 
 /**
  * @param {import("./session.js").Session} session
  * @param {import("./player.js").Player} player
  * @param {import("../stage/box-tool.js").BoxTool} tool
- * @param {import("../commands.js").Commands} commands
+ * @param {import("./review.js").Review} review
+ * @param {import("./assists.js").Assists} assists
  */
-export function buildTrackPanel(session, player, tool, commands) {
+export function buildTrackPanel(session, player, tool, review, assists) {
   /** @param {number} target @param {import("../target-list.js").Change} change */
   const change = (target, change) => session.edit({ kind: "describe", target, ...change }).catch(report);
-  const list = new TargetList({ select: (id) => session.select(id), change, full: true });
   const state = () => tool.selection?.state ?? State.ABSENT;
-  const isFree = () => !!session.target && !session.target.locked;
+  const isFree = () => !!session.target && !session.target.locked && !session.target.hidden;
   const isHere = () => isFree() && state() !== State.ABSENT;
-  const hasOther = () => session.state.targets.length > 1;
+  const others = () => session.targets.filter(({ id, locked }) => id !== session.selected && !locked);
 
-  /** Edit the selected target on this frame. @param {string} kind @param {object} [rest] */
-  async function edit(kind, rest) {
-    player.pause();
-    const { target, name } = await session.edit({ kind, target: session.selected, frame: session.frame, ...rest });
-    if (target !== null && session.state.targets.some(({ id }) => id === target)) session.select(target);
-    toast(`Done: ${name}. Ctrl+Z undoes it.`);
+  /** Edit the selected target on the frame that was last asked for. @param {string} kind @param {object} [rest] */
+  function edit(kind, rest) {
+    if (player.isPlaying) player.pause();
+    return session.editAloud({ kind, target: session.selected, frame: player.wanted, ...rest });
   }
 
-  /** @param {string} kind @param {string} question */
-  function withOther(kind, question) {
-    player.pause();
-    const others = session.state.targets.filter(({ id }) => id !== session.selected);
-    // The nearest comes first, since targets that get mixed up are close.
-    const distance = (/** @type {import("../types.js").Target} */ other) => {
-      const [own, box] = [tool.selection?.box, session.mark(other, session.frame).box];
-      return own && box ? Math.hypot(...centreOf(box).map((at, axis) => at - centreOf(own)[axis])) : Number.MAX_VALUE;
-    };
-    others.sort((a, b) => distance(a) - distance(b));
-    if (others.length === 1 && kind === "swap") return edit(kind, { other: others[0].id });
-    const choices = others.map((other) => {
-      const onclick = () => {
-        dialog.close();
-        edit(kind, { other: other.id }).catch(report);
-      };
-      const button = h("button", { onclick, disabled: other.locked }, nameOf(other));
-      button.style.borderLeft = `4px solid ${other.colour}`;
-      return button;
+  function split() {
+    const [old, id] = [session.selected, session.queue.newId];
+    const made = edit("split", { new: id });
+    session.select(id);
+    return made.catch((fault) => {
+      session.select(session.selected ?? old);
+      throw fault;
     });
-    const dialog = showDialog(question, h("div", { className: "choices" }, ...choices));
-    dialog.classList.add("beside");
-    return choices.find((button) => !button.disabled)?.focus();
   }
 
-  /** @param {Doubt | undefined} doubt */
-  async function visit(doubt) {
-    if (!doubt) return;
-    session.select(doubt.target);
-    await player.seek(doubt.frame);
-    if (tool.selection?.box) tool.stage.reveal(centreOf(tool.selection.box));
+  /** Enter takes the first offer, unless that would cost boxes. @param {string} kind @param {string} title @param {Offer[]} offers */
+  function ask(kind, title, offers) {
+    if (player.isPlaying) player.pause();
+    const buttons = offers.map(({ other, words, isSafe }, index) => {
+      const onClick = once(() => {
+        setDialog(null);
+        return edit(kind, { other: other.id });
+      });
+      const properties = { onClick, autofocus: !index && isSafe, style: { borderLeft: `4px solid ${other.colour}` } };
+      return h(
+        "button",
+        properties,
+        h("span", {}, nameOf(other)),
+        h("small", { class: isSafe ? "" : "refusal" }, words),
+      );
+    });
+    setDialog({ title, kind: "beside", view: () => h("div", { class: "choices" }, buttons) });
   }
 
-  /** @param {number} step */
-  function visitNext(step) {
-    const { doubts } = session.state;
-    const index = doubts.findIndex(({ frame, target }) => frame === player.wanted && target === session.selected);
-    return visit(doubts.at(index < 0 ? 0 : (index + step) % doubts.length));
+  /** Those that lose no box come first, and of them the nearest in time. */
+  function offerMerges() {
+    const own = /** @type {Target} */ (session.target);
+    const offers = others().map((other) => {
+      const overlaps = own.present.flatMap(([a, b]) => other.present.map(([c, d]) => Math.min(b, d) - Math.max(a, c)));
+      const [dropped, gap] = [overlaps.reduce((sum, each) => sum + Math.max(each, 0), 0), -Math.max(...overlaps)];
+      const earlier = other.present[0]?.[0] < own.present[0]?.[0] ? other : own;
+      const joins = gap > 0 ? `${counted(gap, "frame")} apart` : "joins on";
+      const words = dropped ? `drops ${counted(dropped, "box", "boxes")} of #${earlier.id}` : joins;
+      return { other, words, isSafe: !dropped, dropped, gap };
+    });
+    offers.sort((a, b) => a.dropped - b.dropped || a.gap - b.gap);
+    ask("merge", `Merge which target into #${own.id}?`, offers);
+  }
+
+  /** The nearest comes first, since targets that get mixed up are close. */
+  function offerSwaps() {
+    const offers = others().map((other) => {
+      const [own, box] = [tool.selection?.box, session.mark(other, session.frame).box];
+      const apart = own && box ? Math.hypot(...centreOf(box).map((at, axis) => at - centreOf(own)[axis])) : 1e9;
+      return { other, words: apart < 1e9 ? `${Math.round(apart)} px away` : "", isSafe: true, apart };
+    });
+    if (offers.length === 1) return edit("swap", { other: offers[0].other.id });
+    offers.sort((a, b) => a.apart - b.apart);
+    return ask("swap", `Swap #${session.selected} with which target, from frame ${player.wanted} on?`, offers);
   }
 
   /** @param {"hidden" | "locked"} name */
@@ -76,111 +91,54 @@ export function buildTrackPanel(session, player, tool, commands) {
     enabled: () => !!session.target,
     run: () => session.target && change(session.target.id, { [name]: !session.target[name] }),
   });
-  const boxes = tool.addCommands(commands);
-  const act = commands.add("The selected target", {
-    label: {
-      name: "Type its label",
-      keys: ["Enter", "F2"],
-      enabled: isFree,
-      run: () => list.editLabel(session.selected ?? 0),
-    },
+  bind({
+    label: { enabled: () => !!session.target && !session.target.locked, run: () => editLabel(session.selected) },
     keyframe: {
-      name: "Make or delete a keyframe here",
-      keys: ["K"],
-      enabled: () => isFree() && !!tool.selection?.box,
+      enabled: () => isFree() && !!tool.selection?.box && player.wanted === session.frame,
       run: () => (state() === State.KEYFRAME ? edit("unkey") : edit("place", { box: tool.selection?.box })),
     },
-    absent: {
-      name: "Absent while lost, or to its next keyframe",
-      keys: ["O"],
-      enabled: isHere,
-      run: () => edit("absent"),
-    },
-    back: { name: "Track back from where it begins", keys: ["B"], enabled: isHere, run: () => edit("extend") },
-    split: { name: "Split into two targets here", keys: ["X"], enabled: isHere, run: () => edit("split") },
-    merge: {
-      name: "Merge with another target",
-      keys: ["J"],
-      enabled: () => isFree() && hasOther(),
-      run: () => withOther("merge", `Merge which target into #${session.selected}?`),
-    },
-    swap: {
-      name: "Swap with another from here on",
-      keys: ["S"],
-      enabled: () => isFree() && hasOther(),
-      run: () => withOther("swap", `Swap #${session.selected} with which target, from frame ${session.frame} on?`),
-    },
-    hide: { name: "Hide or show", keys: ["H"], ...toggle("hidden") },
-    lock: { name: "Lock or unlock", keys: ["L"], ...toggle("locked") },
-    remove: {
-      name: "Delete the whole target",
-      keys: ["Delete", "Backspace"],
-      shown: "Delete",
-      enabled: isFree,
-      run: () => edit("delete"),
-    },
-  });
-  const hasDoubts = () => session.state.doubts.length > 0;
-  const review = commands.add("Moving about", {
-    next: { name: "The frame most worth checking", keys: ["N"], enabled: hasDoubts, run: () => visitNext(1) },
-    previous: { name: "The one checked before", keys: ["P"], enabled: hasDoubts, run: () => visitNext(-1) },
+    absent: { enabled: isHere, run: () => edit("absent") },
+    extend: { enabled: isHere, run: () => edit("extend") },
+    split: { enabled: isHere, run: split },
+    merge: { enabled: () => isFree() && others().length > 0, run: offerMerges },
+    swap: { enabled: () => isFree() && others().length > 0, run: offerSwaps },
+    hide: toggle("hidden"),
+    lock: toggle("locked"),
+    remove: { enabled: isFree, run: () => edit("delete") },
   });
 
-  const actions = section(
-    "Selected target",
-    h(
-      "div",
-      { className: "actions" },
-      commands.button(boxes.redraw, { text: "Redraw" }),
-      commands.button(act.keyframe, () => ({ text: state() === State.KEYFRAME ? "Unkey" : "Keyframe" })),
-      commands.button(act.absent, { text: "Absent" }),
-      commands.button(act.back, { text: "Track back" }),
-      commands.button(act.split, { text: "Split" }),
-      commands.button(act.merge, { text: "Merge" }),
-      commands.button(act.swap, { text: "Swap" }),
-      commands.button(act.remove, { text: "Delete" }),
-    ),
-  );
-  const doubts = h("div", { className: "doubts scroll" });
-  /** @type {(data: {all: Doubt[], current: number}) => void} */
-  const showDoubts = rebuilder(doubts, ({ all, current }) => {
-    if (!all.length) return [h("p", { className: "note" }, "The least certain frames are listed here.")];
-    return all.map((doubt, index) => {
-      const verdict = doubt.lost ? "lost" : `${Math.round(doubt.confidence * 100)}%`;
-      const level = h(
-        "span",
-        { className: "state" },
-        doubt.frames > 1 ? `${verdict} · ${doubt.frames} frames` : verdict,
-      );
-      level.dataset.state = String(doubt.lost ? State.LOST : doubt.frames ? State.DOUBTFUL : State.SURE);
-      const where = h("span", {}, `#${doubt.target} at ${clock(doubt.frame / session.state.fps)}`);
-      return h(
-        "button",
-        { className: "quiet", ariaCurrent: String(index === current), onclick: () => visit(doubt) },
-        where,
-        level,
-      );
-    });
-  });
-  const checks = section("Worth checking", doubts);
-  checks.firstChild?.appendChild(commands.button(review.next, { text: "Next" }));
-  const targets = section("Targets", list.element);
-  targets.className = "grow";
-
-  function update() {
+  function view() {
     const { target, selected, frame } = session;
-    list.update(tool.marks(), selected);
-    setText(actions.children[0], target ? `#${target.id} on frame ${frame}` : "Select a target to edit it");
-    const all = session.state.doubts;
-    showDoubts({ all, current: all.findIndex((doubt) => doubt.frame === frame && doubt.target === selected) });
+    const whole = target && `Delete #${target.id}, with its ${counted(target.boxes, "box", "boxes")}`;
+    const actions = h(
+      "div",
+      { class: "actions" },
+      button("redraw", { text: "Redraw" }),
+      button("keyframe", { text: state() === State.KEYFRAME ? "Unkey" : "Keyframe" }),
+      button("absent", { text: "Absent" }),
+      button("extend", { text: "Track back" }),
+      button("split", { text: "Split" }),
+      button("merge", { text: "Merge" }),
+      button("swap", { text: "Swap" }),
+      button("remove", { text: "Delete", name: whole }),
+    );
+    const heading = target ? `#${target.id} on frame ${frame}` : "Select a target to edit it";
+    const list = targetList(tool.marks(), selected, { select: (id) => session.select(id), change, full: true });
+    return [
+      section({ title: "Targets", kind: "grow" }, list, assists.view()),
+      h("section", { key: "selected", "aria-label": "Selected target" }, h("h2", {}, heading), actions),
+      review.view(),
+    ];
   }
 
   function hint() {
-    const [mark, { targets, tracking }] = [tool.selection, session.state];
-    if (!targets.length) return "Drag a box round anything to follow it. The wheel zooms.";
+    const [mark, { tracking }] = [tool.selection, session.state];
+    if (assists.hint) return assists.hint;
+    if (!session.targets.length) return "Drag a box round anything to follow it. The wheel zooms.";
     if (!mark) {
       if (tracking.left) return "Space plays what is tracked. Drag another box to add a target.";
-      return "Space plays. N goes to the frame most worth checking. When all is right, go on to Measure or Export.";
+      if (review.doubts.length) return "Space plays. N goes to the stretch most worth checking.";
+      return "Space plays. When all is right, go on to Measure or Export.";
     }
     const name = `#${mark.target.id}`;
     if (mark.target.locked) return `${name} is locked. L unlocks it.`;
@@ -190,10 +148,11 @@ export function buildTrackPanel(session, player, tool, commands) {
       return `${name} is absent here. Drag a box to bring it back, or Esc to add a new target.`;
     if (mark.state === State.LOST) return `${name} is lost. Drag a box round it, or press O if it is out of sight.`;
     if (!mark.box) return `${name} is not tracked here yet. R gives it a box on this frame.`;
+    if (mark.state !== State.KEYFRAME && review.hint) return review.hint;
     if (!mark.target.label && mark.state === State.KEYFRAME)
       return `Space plays. Enter gives ${name} a label. Drag another box to add a target.`;
-    return `Correct ${name} by its handles or the arrow keys. D and F step, and Esc lets go.`;
+    return `Correct ${name} by its handles, or press R and draw it again. N goes on, and Esc lets go.`;
   }
 
-  return { elements: [targets, actions, checks], update, hint };
+  return { view, hint };
 }

@@ -1,75 +1,60 @@
 // The bar under the picture, and the keys for moving through a recording.
 
-import { byId, clock, fill, h, setText, setValue } from "../dom.js";
+import { choice, readWhole, textField } from "../fields.js";
+import { bind, button } from "../keys.js";
+import { clock, h } from "../view.js";
 
-const SPEEDS = [0.125, 0.25, 0.5, 1, 2, 4, 8];
+const SPEEDS = [0.125, 0.25, 0.5, 1, 2, 4, 8].map((speed) => [String(speed), `${speed}×`]);
 
-/**
- * Gives the function that brings it up to date.
- * @param {import("./session.js").Session} session
- * @param {import("./player.js").Player} player
- * @param {import("../commands.js").Commands} commands
- */
-export function buildTransport(session, player, commands) {
-  const second = Math.max(1, Math.round(session.state.fps));
+/** Gives its view. @param {import("./session.js").Session} session @param {import("./player.js").Player} player */
+export function buildTransport(session, player) {
+  const second = Math.max(1, Math.round(session.state.fps / session.state.slowdown));
   /** The nearest keyframe one way, of the selected target or else of any. @param {number} way */
   const keyframe = (way) => {
-    const frames = (session.target ? [session.target] : session.state.targets).flatMap((target) => target.keyframes);
+    const frames = (session.target ? [session.target] : session.targets).flatMap((target) => target.keyframes);
     return frames.filter((frame) => (frame - player.wanted) * way > 0).sort((a, b) => (a - b) * way)[0];
   };
   /** @param {number} way */
   const toKeyframe = (way) => ({ enabled: () => keyframe(way) !== undefined, run: () => player.seek(keyframe(way)) });
-  const go = commands.add("Moving about", {
-    play: {
-      name: "Play or pause",
-      keys: ["Space"],
-      run: () => (player.isPlaying ? player.pause() : void player.play()),
-    },
-    back: { name: "One frame back", keys: ["D", ",", "←"], run: () => player.step(-1) },
-    forward: { name: "One frame on", keys: ["F", ".", "→"], run: () => player.step(1) },
-    leapBack: {
-      name: "One second back",
-      keys: ["Shift+D", "PageUp"],
-      shown: "Shift+D",
-      run: () => player.step(-second),
-    },
-    leap: { name: "One second on", keys: ["Shift+F", "PageDown"], shown: "Shift+F", run: () => player.step(second) },
-    first: { name: "First frame", keys: ["Home"], run: () => player.seek(0) },
-    last: { name: "Last frame", keys: ["End"], run: () => player.seek(Infinity) },
-    keyBack: { name: "Previous keyframe", keys: ["["], ...toKeyframe(-1) },
-    keyForward: { name: "Next keyframe", keys: ["]"], ...toKeyframe(1) },
+  bind({
+    play: { run: () => (player.isPlaying ? player.pause() : void player.play()) },
+    back: { run: () => player.step(-1) },
+    forward: { run: () => player.step(1) },
+    leapBack: { run: () => player.step(-second) },
+    leap: { run: () => player.step(second) },
+    first: { run: () => player.seek(0) },
+    last: { run: () => player.seek(Infinity) },
+    keyBack: toKeyframe(-1),
+    keyForward: toKeyframe(1),
   });
-
-  const frame = h("input", { type: "number", min: "0", ariaLabel: "Frame", className: "frame" });
-  frame.onchange = () => frame.value && player.seek(frame.valueAsNumber);
-  frame.onfocus = () => frame.select();
-  frame.onblur = () => session.changed();
-  const [length, time] = [h("span", { className: "faint" }), h("span", { className: "time" })];
-  const options = SPEEDS.map((value) => h("option", { value: String(value), selected: value === 1 }, `${value}×`));
-  const speed = h("select", { ariaLabel: "Playing speed", title: "Playing speed" }, ...options);
-  speed.onchange = () => {
-    player.speed = Number(speed.value);
+  const frame = {
+    name: "Frame",
+    class: "frame number",
+    passing: true,
+    commit: (/** @type {string} */ text) => text.trim() && player.seek(readWhole(text, 0, Infinity)),
+    onFocus: (/** @type {{target: HTMLInputElement}} */ { target }) => target.select(),
   };
-  fill(
-    byId("transport"),
+  return () => [
     h(
       "span",
-      { className: "group" },
-      commands.button(go.first, { icon: "first" }),
-      commands.button(go.keyBack, { icon: "keyBack" }),
-      commands.button(go.back, { icon: "back" }),
-      commands.button(go.play, () =>
-        player.isPlaying ? { icon: "pause", name: "Pause" } : { icon: "play", name: "Play" },
-      ),
-      commands.button(go.forward, { icon: "forward" }),
-      commands.button(go.keyForward, { icon: "keyForward" }),
-      commands.button(go.last, { icon: "last" }),
+      { class: "group" },
+      button("first", { icon: "first" }),
+      button("keyBack", { icon: "keyBack" }),
+      button("back", { icon: "back" }),
+      button("play", player.isPlaying ? { icon: "pause", name: "Pause" } : { icon: "play", name: "Play" }),
+      button("forward", { icon: "forward" }),
+      button("keyForward", { icon: "keyForward" }),
+      button("last", { icon: "last" }),
     ),
-    h("span", { className: "group" }, frame, length, time, speed),
-  );
-  return () => {
-    setValue(frame, player.wanted);
-    setText(length, `/ ${session.state.length - 1}`);
-    setText(time, clock(player.stage.picture?.time ?? 0));
-  };
+    h(
+      "span",
+      { class: "group" },
+      textField({ ...frame, value: String(player.wanted) }),
+      h("span", { class: "faint" }, `/ ${session.state.length - 1}`),
+      session.state.isTimed && h("span", { class: "time" }, clock(player.stage.picture?.time ?? 0)),
+      choice("Playing speed", String(player.speed), SPEEDS, (speed) => {
+        player.speed = Number(speed);
+      }),
+    ),
+  ];
 }

@@ -1,7 +1,9 @@
 // Drawing, selecting, moving and resizing boxes, with the pointer or the arrow keys.
 
+import { bind } from "../keys.js";
 import { report } from "../notices.js";
 import { State } from "../types.js";
+import { refresh } from "../view.js";
 import { handlesOf, strokeClearly } from "./boxes.js";
 import { drawTag, placeTag } from "./tags.js";
 
@@ -17,8 +19,11 @@ import { drawTag, placeTag } from "./tags.js";
  * @property {(id: number | null) => void} select
  * @property {(isHeld: boolean) => void} hold Keeps the picture still.
  * @property {(id: number | null, box: Box, frame: number) => Promise<unknown>} place With no id, adds a target.
+ * `marks` shows the box from then on.
+ * @property {(point: Point) => boolean} [click] May take a click on a point of the source for itself.
+ * @property {() => void} [cancel]
  *
- * @typedef {{id: number | null, box: Box, frame: number}} Draft A box that the server does not have yet.
+ * @typedef {{id: number | null, box: Box, frame: number}} Draft A box that is being drawn or moved.
  * @typedef {{from: Point, id: number | null, reshape: (at: Point) => Box, click: () => void, draft?: Draft}} Drag
  */
 
@@ -45,12 +50,17 @@ export class BoxTool {
   /** @type {Draft | null} */
   #nudged = null;
   #timer = 0;
+  #unanswered = 0;
 
   /** @param {import("./stage.js").Stage} stage @param {Host} host */
   constructor(stage, host) {
     this.stage = stage;
     this.host = host;
-    addEventListener("pagehide", () => this.flush());
+    this.#bindKeys();
+  }
+
+  get isNudging() {
+    return this.#nudged !== null;
   }
 
   /** The host's marks, with a box that is being changed in its new place. @returns {Mark[]} */
@@ -68,7 +78,12 @@ export class BoxTool {
   /** Whether a drag on the picture gives the selected target its box, and does not add one. */
   get placesSelection() {
     const mark = this.selection;
-    return !!mark && !mark.target.locked && (this.redrawing || [State.ABSENT, State.LOST].includes(mark.state));
+    return (
+      !!mark &&
+      !mark.target.locked &&
+      !mark.target.hidden &&
+      (this.redrawing || [State.ABSENT, State.LOST].includes(mark.state))
+    );
   }
 
   /** @param {Point} at @param {PointerEvent} event */
@@ -86,7 +101,7 @@ export class BoxTool {
     const grabbed = handle ? this.selection : (hits.find((mark) => mark.target.id === selected) ?? other);
     // Another click takes the next of overlapping boxes.
     const clicked = handle ? grabbed : hits[(hits.findIndex((mark) => mark.target.id === selected) + 1) % hits.length];
-    const click = () => this.host.select(clicked?.target.id ?? null);
+    const click = () => this.host.click?.(viewport.toPicture(at)) || this.host.select(clicked?.target.id ?? null);
     if (!grabbed?.box || grabbed.target.locked) {
       const [corner, id] = [viewport.toPicture(at), this.placesSelection && !event.shiftKey ? selected : null];
       this.#drag = { from: at, id, click, reshape: (to) => between(corner, viewport.toPicture(to)) };
@@ -139,6 +154,7 @@ export class BoxTool {
   /** Give up a drag or a redrawing, or else the selection. */
   cancel() {
     if (!this.#drag && !this.redrawing) this.host.select(null);
+    this.host.cancel?.();
     if (this.#drag) this.#draft = null;
     this.#drag = null;
     this.redrawing = false;
@@ -165,11 +181,8 @@ export class BoxTool {
     if (tag) drawTag(context, tag.text, tag.place, "#fff");
   }
 
-  /** The keys that work on boxes. @param {import("../commands.js").Commands} commands */
-  addCommands(commands) {
-    const isFree = () => this.stage.tool === this && !!this.selection && !this.selection.target.locked;
-    /** @param {string} held */
-    const arrows = (held) => [held, `${held}Shift+`].flatMap((prefix) => [..."←→↑↓"].map((key) => prefix + key));
+  #bindKeys() {
+    const isFree = () => !!this.selection && !this.selection.target.locked && !this.selection.target.hidden;
     const nudge = {
       enabled: () => isFree() && !!this.selection?.box,
       run: (/** @type {KeyboardEvent | undefined} */ event) => event && this.#nudge(event),
@@ -184,19 +197,14 @@ export class BoxTool {
       this.redrawing = !this.redrawing;
       this.host.select(this.host.selected());
     };
-    return commands.add("Boxes", {
-      add: {
-        name: "Add a box in the middle",
-        keys: ["A"],
-        enabled: () => this.stage.tool === this,
-        run: () => this.#add(),
-      },
-      next: { name: "Select the next or previous target", keys: ["W"], shown: "W  Q", run: () => cycle(1) },
-      previous: { name: "Select the previous target", keys: ["Q"], shown: "", run: () => cycle(-1) },
-      cancel: { name: "Let go, or cancel", keys: ["Esc"], run: () => this.cancel() },
-      move: { name: "Move the box (Shift: by 10)", keys: arrows(""), shown: "Arrows", ...nudge },
-      resize: { name: "Resize the box", keys: arrows("Alt+"), shown: "Alt+Arrows", ...nudge },
-      redraw: { name: "Draw the box again", keys: ["R"], enabled: isFree, pressed: () => this.redrawing, run: redraw },
+    bind({
+      add: { run: () => this.#add() },
+      nextTarget: { run: () => cycle(1) },
+      previousTarget: { run: () => cycle(-1) },
+      letGo: { run: () => this.cancel() },
+      move: nudge,
+      resize: nudge,
+      redraw: { enabled: isFree, pressed: () => this.redrawing, run: redraw },
     });
   }
 
@@ -215,10 +223,7 @@ export class BoxTool {
     const mark = this.selection;
     if (!mark?.box) return;
     this.host.hold(true);
-    const [[x, y, w, h], [across, down]] = [
-      mark.box,
-      ARROWS[event.key].map((unit) => unit * (event.shiftKey ? 10 : 1)),
-    ];
+    const [[x, y, w, h], [across, down]] = [mark.box, ARROWS[event.key]];
     /** @type {Box} */
     const box = event.altKey
       ? [x, y, Math.max(LEAST_SIDE, w + across), Math.max(LEAST_SIDE, h + down)]
@@ -230,13 +235,14 @@ export class BoxTool {
     this.stage.redraw();
   }
 
-  /** The draft shows until the server has answered, so that the box does not spring back. @param {Draft} draft */
-  async #send(draft) {
-    this.#draft = draft;
-    await this.host.place(draft.id, draft.box, draft.frame).catch(report);
-    if (this.#draft === draft) this.#draft = null;
-    if (!this.#drag && !this.#draft) this.host.hold(false);
+  /** The picture stays until the server has the box. @param {Draft} draft */
+  async #send({ id, box, frame }) {
+    this.#draft = null;
+    this.#unanswered++;
+    await this.host.place(id, box, frame).catch(report);
+    if (!--this.#unanswered && !this.#drag && !this.#draft) this.host.hold(false);
     this.stage.redraw();
+    refresh();
   }
 
   /** @param {Point} point */

@@ -53,6 +53,32 @@ export function tracePath(context, viewport, points) {
 }
 
 /**
+ * Each outline is moved and scaled from its own box to the target's present one.
+ * @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {Mark[]} marks
+ * @param {Record<number, import("../types.js").Outline>} outlines
+ */
+export function drawOutlines(context, viewport, marks, outlines = {}) {
+  for (const { target, box, state } of marks) {
+    const outline = outlines[target.id];
+    if (!outline || !box || target.hidden || state === State.LOST) continue;
+    const path = new Path2D();
+    for (const polygon of outline.polygons) {
+      polygon.forEach((point, index) => {
+        const [x, y] = point.map(
+          (at, axis) => box[axis] + ((at - outline.box[axis]) * box[axis + 2]) / outline.box[axis + 2],
+        );
+        path[index ? "lineTo" : "moveTo"](...viewport.toCanvas([x, y]));
+      });
+      path.closePath();
+    }
+    context.fillStyle = `${target.colour}40`;
+    context.fill(path, "evenodd");
+    context.strokeStyle = target.colour;
+    context.stroke(path);
+  }
+}
+
+/**
  * @param {CanvasRenderingContext2D} context
  * @param {Viewport} viewport
  * @param {Mark[]} marks

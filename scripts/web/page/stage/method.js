@@ -1,6 +1,6 @@
 // The method at work: the samples that the tracker looked at, and what each sketch holds.
 
-import { byId, h, rebuilder } from "../dom.js";
+import { h } from "../view.js";
 
 /** @typedef {import("../types.js").Inspection} Inspection */
 
@@ -14,14 +14,19 @@ const KINDS = [
 /** More would hide the picture, so the rest show only their centres. */
 const MOST_OUTLINES = 8;
 
+/** Resampling leaves many particles on one place. @param {import("../types.js").Box[]} boxes */
+function places(boxes) {
+  return new Set(boxes.map(([x, y, w, h]) => `${Math.round(x + w / 2)} ${Math.round(y + h / 2)}`)).size;
+}
+
 /** @param {CanvasRenderingContext2D} context @param {import("./viewport.js").Viewport} viewport @param {Inspection[]} inspections */
 export function drawSamples(context, viewport, inspections) {
   for (const [kind, colour] of KINDS) {
     context.fillStyle = colour;
     context.strokeStyle = `${colour}55`;
-    for (const { samples } of inspections) {
-      const boxes = samples[kind].map((box) => viewport.boxToCanvas(box));
-      const side = boxes.length > 50 ? 2 : 4;
+    for (const { samples, shift = [0, 0] } of inspections) {
+      const boxes = samples[kind].map(([x, y, w, h]) => viewport.boxToCanvas([x + shift[0], y + shift[1], w, h]));
+      const side = places(samples[kind]) > 20 ? 2 : 4;
       boxes.forEach(([x, y, w, h], index) => {
         if (index % Math.ceil(boxes.length / MOST_OUTLINES) === 0) context.strokeRect(x, y, w, h);
         context.fillRect(x + (w - side) / 2, y + (h - side) / 2, side, side);
@@ -30,25 +35,17 @@ export function drawSamples(context, viewport, inspections) {
   }
 }
 
-/** @type {(data: {counts: number[], target?: number, sketches?: Record<string, string>}) => void} */
-const buildLegend = rebuilder(byId("legend"), ({ counts, target, sketches = {} }) => {
-  if (target === undefined) return [h("p", {}, "The method shows on frames where a target is tracked.")];
-  const lines = KINDS.map(([kind, colour], index) => {
-    const dot = h("i");
-    dot.style.background = colour;
-    return counts[index] > 0 && h("p", {}, dot, `${counts[index]} ${kind}`);
+/** @param {Inspection[]} inspections @param {number | null} selected */
+export function legendView(inspections, selected) {
+  const chosen = inspections.find(({ target }) => target === selected) ?? inspections.at(0);
+  if (!chosen) return h("p", {}, "The method shows on frames where a target is tracked.");
+  const lines = KINDS.map(([kind, background]) => {
+    const all = inspections.flatMap(({ samples }) => samples[kind]);
+    const crowded = places(all) < all.length / 2 ? `, on ${places(all)} px` : "";
+    return all.length > 0 && h("p", {}, h("i", { style: { background } }), `${all.length} ${kind}${crowded}`);
   });
-  const pictures = Object.entries(sketches).map(([name, src]) =>
+  const pictures = Object.entries(chosen.sketches).map(([name, src]) =>
     h("figure", {}, h("img", { src, alt: "" }), h("figcaption", {}, name)),
   );
-  return [...lines, pictures.length > 0 && h("h2", {}, `Sketches of #${target}`), h("div", {}, ...pictures)];
-});
-
-/** @param {Inspection[] | null} inspections Null hides it. @param {number | null} selected */
-export function showLegend(inspections, selected) {
-  byId("legend").hidden = !inspections;
-  if (!inspections) return;
-  const counts = KINDS.map(([kind]) => inspections.reduce((sum, { samples }) => sum + samples[kind].length, 0));
-  const chosen = inspections.find(({ target }) => target === selected) ?? inspections.at(0);
-  buildLegend({ counts, target: chosen?.target, sketches: chosen?.sketches });
+  return [lines, pictures.length > 0 && h("h2", {}, `Sketches of #${chosen.target}`), h("div", {}, pictures)];
 }

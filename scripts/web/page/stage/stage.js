@@ -1,6 +1,6 @@
 // The canvas: the picture, the layers over it, zooming and panning, and the tool that gets the pointer.
 
-import { byId, freshContext, oncePerPaint } from "../dom.js";
+import { byId, freshContext, oncePerPaint } from "../view.js";
 import { Viewport } from "./viewport.js";
 
 /**
@@ -26,8 +26,8 @@ export class Stage {
   /** @type {Tool | null} */
   tool = null;
   redraw = oncePerPaint(() => this.#draw());
-  /** Called when the picture is needed at another size. */
-  onZoom = () => {};
+  /** Called when the picture is shown at another size. @type {(() => void)[]} */
+  zoomListeners = [];
   /** @type {Point | null} */
   #panning = null;
 
@@ -91,7 +91,7 @@ export class Stage {
   }
 
   #zoomed() {
-    this.onZoom();
+    for (const listener of this.zoomListeners) listener();
     this.redraw();
   }
 

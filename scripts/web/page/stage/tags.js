@@ -65,5 +65,6 @@ export function drawTag(context, text, place, colour) {
 /** A tag centred on a point. @param {CanvasRenderingContext2D} context @param {string} text @param {number[]} at @param {string} colour */
 export function drawTagAt(context, text, [x, y], colour) {
   const width = context.measureText(text).width + 2 * TAG_PADDING;
-  drawTag(context, text, [x - width / 2, y - TAG_HEIGHT / 2, width, TAG_HEIGHT], colour);
+  const left = Math.max(0, Math.min(x - width / 2, context.canvas.clientWidth - width));
+  drawTag(context, text, [left, Math.max(0, y - TAG_HEIGHT / 2), width, TAG_HEIGHT], colour);
 }

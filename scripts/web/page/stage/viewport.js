@@ -1,6 +1,6 @@
 // Between the source's pixels and the canvas's.
 
-import { clamp } from "../dom.js";
+import { clamp } from "../view.js";
 
 /** @typedef {import("../types.js").Box} Box @typedef {import("../types.js").Point} Point */
 

@@ -1,0 +1,1 @@
+"""Long pieces of work that the page asks for."""
