@@ -22,7 +22,9 @@ Boxes = Annotated[
 Timeout = Annotated[float, typer.Option("--timeout", metavar="S", help="Seconds of silence that count as a stall.")]
 Fps = Annotated[
     float | None,
-    typer.Option("--fps", help="Frame rate of images (as stated, or 30), or to ask a camera for."),
+    typer.Option(
+        "--fps", help="The true rate of capture, whatever the source states; or the rate to ask a camera for."
+    ),
 ]
 CameraSize = Annotated[str | None, typer.Option("--size", metavar="WxH", help="The size to ask a camera for.")]
 Channel = Annotated[

@@ -27,6 +27,8 @@ def main(arguments: list[str]) -> int:
         install("")
         return subprocess.call([PYTHON, "-m", "sketchtrack.cli", *arguments])
     install("[test,lint]")
+    if "--version" not in arguments:  # once, and not in each of pytest's processes
+        subprocess.call([PYTHON, "-c", "import sketchtrack; sketchtrack.warm_up()"], cwd=ROOT)
     return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
 
 

@@ -3,36 +3,64 @@
 import re
 import shlex
 import sys
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
 
 from sketchtrack.sequences.sources.urls import masked_text
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console  # slow to load, and of no use without a terminal
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty() and _console().is_terminal
 
 
 def say(message: str) -> None:
-    """One plain line, above any progress bar, and without the passwords of URLs."""
-    message = masked_text(message)
-    if console.is_terminal:
-        console.print(message)
+    """One plain line, above any progress bar, and without what a URL may hold of secrets."""
+    message = masked_text(message, sys.argv)
+    if _is_terminal():
+        _console().print(message)
     else:
         print(message, file=sys.stderr, flush=True)
 
 
-def progress_bar() -> Progress:
+@contextmanager
+def shown_progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A callback that moves a progress bar, given what is done and the total if that is known."""
+    if not _is_terminal():
+        yield lambda done, total: None
+        return
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def progress_bar() -> "Progress":
     """`with progress_bar() as bar: for item in bar.track(items, description="...")`. Silent unless on a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        console=console if console.is_terminal else Console(quiet=True),  # some versions of rich leave a blank line
+        console=_console() if _is_terminal() else Console(quiet=True),  # some versions of rich leave a blank line
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
-        disable=not console.is_terminal,
+        disable=not _is_terminal(),
     )
 
 

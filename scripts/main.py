@@ -1,5 +1,6 @@
 """The `sketchtrack` program: runs a command, and turns what goes wrong into one plain line."""
 
+import gc
 import io
 import os
 import signal
@@ -9,19 +10,21 @@ import warnings
 from collections.abc import Callable
 from importlib import import_module
 
-from sketchtrack.cli.commands.groups import command_group
 from sketchtrack.cli.console import describe, say
+from sketchtrack.cli.groups import command_group
 
 _NO_LIBGL = (
     "OpenCV cannot load a desktop library ({}). Install it (apt install libgl1 libglib2.0-0), or on a server run: "
     "pip uninstall -y opencv-python && pip install opencv-python-headless"
 )
+_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, collecting takes a tenth of the start
 # The module of each command that is loaded without the others, so that it starts at once.
-_TRACKING = {name: name for name in ("demo", "track", "live", "play", "web")}
-_NOT_TRACKING = {name: name for name in ("export", "render", "analyse")} | {"plot": "export"}
+_TRACKING = {name: name for name in ("demo", "track", "live", "play", "web", "study")}
+_NOT_TRACKING = {name: name for name in ("export", "render", "analyse", "refine")} | {"plot": "export"}
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not fail a finished run
@@ -34,6 +37,7 @@ def main() -> None:
     if any(thread.name == "sketchtrack reader" for thread in threading.enumerate()):  # a stalled LiveSource
         sys.stdout.flush()
         os._exit(status)  # a thread that leaves OpenCV while Python shuts down aborts the process
+    gc.freeze()  # or Python walks all of numba's objects once more as it exits
     sys.exit(status)
 
 

@@ -8,7 +8,8 @@ import typer
 
 from sketchtrack.box import finite_numbers
 from sketchtrack.cli.arguments import Force
-from sketchtrack.cli.commands.track_arguments import Ids, OwnSource, shown_progress
+from sketchtrack.cli.commands.track_arguments import Ids, OwnSource
+from sketchtrack.cli.console import shown_progress
 
 if TYPE_CHECKING:
     from sketchtrack.sequences.measurements import Calibration, Kinematics
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _MOST_LINES = 20
+
+BinLength = Annotated[
+    float | None, typer.Option("--bin", metavar="SECONDS", help="The length of the time bins. By default 60.")
+]
 
 
 @app.command("analyse")
@@ -44,6 +49,10 @@ def analyse_command(
         typer.Option(metavar="HZ", help="Smooth with this one cutoff. By default it adapts to the motion."),
     ] = None,
     min_speed: Annotated[float, typer.Option(metavar="SPEED", help="Units a second under which a target rests.")] = 0.0,
+    fps: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The true rate of capture, whatever the track file says.")
+    ] = None,
+    bin_length: BinLength = None,
     figures: Annotated[bool, typer.Option(help="Draw the trajectory, heat map and speed.")] = True,
     force: Force = False,
 ) -> None:
@@ -62,6 +71,8 @@ def analyse_command(
             point=point,
             cutoff=cutoff,
             min_speed=min_speed,
+            fps=fps,
+            bin=bin_length,
             figures=figures,
             force=force,
             progress=progress,
@@ -69,7 +80,8 @@ def analyse_command(
     lines = [_line(name, target, calibration.unit) for name, targets in measured.items() for target in targets]
     if len(lines) > _MOST_LINES:
         with_gaps = sum(bool(target.gaps) for targets in measured.values() for target in targets)
-        lines = [f"Measured {len(lines)} targets, of which {with_gaps} have gaps that were left out."]
+        doubtful = sum(target.time_in_doubt > 0 for targets in measured.values() for target in targets)
+        lines = [f"Measured {len(lines)} targets: {with_gaps} have gaps that were left out, {doubtful} time in doubt."]
     print(*lines, f"Wrote the tables{' and figures' * figures} to {out}.", sep="\n")
 
 
@@ -99,6 +111,10 @@ def _floor_point(text: str) -> list[float]:
 
 
 def _line(name: str, target: "Kinematics", unit: str) -> str:
-    line = f"{name}, target {target.id}: {target.distance:.5g} {unit} in {target.duration:.1f} s"
-    line += f", moving for {target.time_moving:.1f} s."
-    return line + f" Gaps left out: {len(target.gaps)}, of {target.time_left_out:.1f} s in all." * bool(target.gaps)
+    def span(time: float) -> str:
+        return f"{time:.1f} s" if target.time_unit == "s" else f"{time:.0f} frames"
+
+    line = f"{name}, target {target.id}: {target.distance:.5g} {unit} in {span(target.duration)}"
+    line += f", moving for {span(target.time_moving)}."
+    line += f" Gaps left out: {len(target.gaps)}, of {span(target.time_left_out)} in all." * bool(target.gaps)
+    return line + f" In doubt for {span(target.time_in_doubt)}." * (target.time_in_doubt > 0)

@@ -9,10 +9,12 @@ import typer
 
 from sketchtrack.box import Box
 from sketchtrack.cli.arguments import Force, Seed, TrackerName
-from sketchtrack.cli.console import command_line, progress_bar
+from sketchtrack.cli.console import command_line, progress_bar, shown_progress
 from sketchtrack.cli.display import display_problem
+from sketchtrack.cli.tracking.counting import run_counted
 from sketchtrack.cli.tracking.following import follow
 from sketchtrack.cli.tracking.recorder import Recorder
+from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.tracking.starting import new_tracker
 from sketchtrack.cli.window.screen import Screen
 from sketchtrack.options import check_choice
@@ -29,9 +31,11 @@ from sketchtrack.sequences.tracks.rows import TrackRow
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, read_info, sidecar_path
 from sketchtrack.sequences.tracks.starts import StartingBox
 from sketchtrack.sequences.tracks.targets import Targets
+from sketchtrack.sequences.tracks.track_file import read_tracks
 
 app = typer.Typer()
 
+_ANIMALS = 6
 _SCENES = {"daylight": daylight_clip, "dusk": dusk_clip}
 
 
@@ -39,7 +43,11 @@ _SCENES = {"daylight": daylight_clip, "dusk": dusk_clip}
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")] = Path("sketchtrack-demo"),
     scene: Annotated[
-        str, typer.Option(metavar="NAME", help="daylight: one target and an occlusion. dusk: three, in poor light.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="daylight: one target and an occlusion. dusk: three, in poor light. animals: six, found with no box.",
+        ),
     ] = "daylight",
     window: Annotated[bool, typer.Option(help="Show it, where there is a display.")] = True,
     tracker: TrackerName = "default",
@@ -47,7 +55,11 @@ def demo(
     force: Force = False,
 ) -> None:
     """Track a built-in clip, and write a track file and a video."""
-    check_choice("--scene", scene, _SCENES)
+    check_choice("--scene", scene, [*_SCENES, "animals"])
+    if scene == "animals":
+        if tracker != "default":
+            raise ValueError("--scene animals finds them by their number, and takes no --tracker")
+        return _demo_animals(out, window, seed, force)
     clip = _SCENES[scene]()
     starts = [StartingBox(0, target, Box(*box)) for target, box in enumerate(clip.truth[0].round().tolist(), 1)]
     targets = Targets(new_tracker(tracker, seed, {}, 1))
@@ -61,7 +73,7 @@ def demo(
         shown = window and display_problem() is None
         with (
             closing(VideoWriter.like(raw, clip)) as plain,
-            closing(_Viewer(clip.fps, shown)) as viewer,
+            closing(_DemoWindow(clip.fps, shown)) as viewer,
             progress_bar() as bar,
         ):
             for frame, rows in bar.track(follow(clip.frames(), targets, starts), clip.count, description="Tracking"):
@@ -77,6 +89,32 @@ def demo(
     print(f"To draw boxes yourself: {command_line('play', raw)}")
     if scene == "daylight":
         print("For three targets in poor light: sketchtrack demo --scene dusk")
+        print("For animals that are found from their number alone: sketchtrack demo --scene animals")
+
+
+def _demo_animals(out: Path, window: bool, seed: int, force: bool) -> None:
+    from sketchtrack.sequences.synthetic.animals import AnimalClip  # which loads SciPy
+
+    clip = AnimalClip(_ANIMALS, 600, (640, 400), ["uneven", "shadows", "shelter"], length=48, seed=1)
+    tracks, video, raw = (out / f"animals{ending}" for ending in (".csv", ".mp4", "-raw.mp4"))
+    check_outputs([tracks, sidecar_path(tracks), video, raw], force=force or _is_demos(tracks, raw, []))
+    out.mkdir(parents=True, exist_ok=True)
+    with closing(VideoWriter.like(raw, clip)) as plain:
+        for frame in clip.frames():
+            plain.write(frame.image)
+    lines: list[str] = []
+    with shown_progress("Finding the animals") as progress:
+        run_counted(
+            TrackRequest(str(raw), tracks, video, count=_ANIMALS, seed=seed, force=True), progress, lines.append
+        )
+    if window and display_problem() is None:
+        rows = read_tracks(tracks)
+        with closing(_DemoWindow(clip.fps, True)) as viewer:
+            for frame in clip.frames():
+                viewer.show(frame, list(rows.on_frame(frame.number)))
+    print(*lines, f"Wrote {tracks} and {video}.", sep="\n")
+    print(f"Your own video works the same way: {command_line('track', raw, '--count', _ANIMALS)}")
+    print(f"To measure them: {command_line('analyse', tracks, '--out', out / 'measurements')}")
 
 
 def _is_demos(tracks: Path, raw: Path, starts: list[StartingBox]) -> bool:
@@ -87,7 +125,7 @@ def _is_demos(tracks: Path, raw: Path, starts: list[StartingBox]) -> bool:
     return False
 
 
-class _Viewer:
+class _DemoWindow:
     """Shows frames at the clip's own rate. Once it is closed, the demo finishes at full speed."""
 
     def __init__(self, fps: float, enabled: bool) -> None:

@@ -20,7 +20,7 @@ def export(
     tracks: TrackFile,
     kind: Annotated[
         str,
-        typer.Option("--format", metavar="NAME", help="otb, mot or cvat for a file; yolo or coco for a training set."),
+        typer.Option("--format", metavar="NAME", help="otb, mot, cvat, movement; or a training set: yolo, coco."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file to write, or a training set's folder.")],
     ids: Ids = None,
@@ -38,8 +38,17 @@ def export(
         float,
         typer.Option(metavar="SHARE", help="Training sets: hold out this share, the last images, for validation."),
     ] = 0.0,
+    masks: Annotated[
+        bool, typer.Option("--masks", help="yolo, coco and cvat: write the outlines of `refine` or `track --count`.")
+    ] = False,
+    keep_doubtful: Annotated[
+        bool, typer.Option("--keep-doubtful", help="Training sets: keep frames on which a target is in doubt.")
+    ] = False,
     skip_lost: Annotated[
-        bool, typer.Option("--skip-lost", help="Training sets: leave out frames on which a target is lost.")
+        bool, typer.Option("--skip-lost", help="With --keep-doubtful: still leave out those on which one is lost.")
+    ] = False,
+    keep_lost: Annotated[
+        bool, typer.Option("--keep-lost", help="otb: write the best guess while a target is lost, not NaN.")
     ] = False,
     image_format: Annotated[str, typer.Option(metavar="jpg|png", help="Training sets: of the images.")] = "jpg",
     force: Force = False,
@@ -51,13 +60,19 @@ def export(
     kind, classes = kind.lower(), _paired(ids or [], labels or [])
     check_choice("--format", kind, (*TEXT_FORMATS, "yolo", "coco"))
     if kind in TEXT_FORMATS:
-        if (every, val, skip_lost, image_format) != (1, 0, False, "jpg"):
-            raise ValueError(f"--every, --val, --skip-lost and --image-format are for yolo and coco, not {kind}")
-        files = export_tracks(tracks, kind, out, source=source, ids=ids, labels=classes, force=force)
+        if (every, val, keep_doubtful, skip_lost, image_format) != (1, 0, False, False, "jpg"):
+            options = "--every, --val, --keep-doubtful, --skip-lost and --image-format"
+            raise ValueError(f"{options} are for yolo and coco, not {kind}")
+        files = export_tracks(
+            tracks, kind, out, source=source, ids=ids, labels=classes, masks=masks, keep_lost=keep_lost, force=force
+        )
         for path, first in files.items():
             print(f"Wrote {path}." + f" Its first line is frame {first}." * bool(first))
         return
-    from sketchtrack.sequences.training_sets.export import export_training_set  # which loads OpenCV
+    if keep_lost:
+        raise ValueError(f"--keep-lost is for otb; {kind} has --keep-doubtful")
+    from sketchtrack.sequences.training_sets.contact_sheet import SHEET_NAME  # which loads OpenCV
+    from sketchtrack.sequences.training_sets.export import export_training_set
 
     with shown_progress("Writing images") as progress:
         written = export_training_set(
@@ -67,6 +82,8 @@ def export(
             source=source,
             every=every,
             validation=val,
+            masks=masks,
+            keep_doubtful=keep_doubtful,
             skip_lost=skip_lost,
             image_format=image_format.lower(),
             ids=ids,
@@ -75,7 +92,16 @@ def export(
             progress=progress,
         )
     held_out = f" ({written.validation_images} for validation)" * bool(val)
-    print(f"Wrote {out}: {written.images} images{held_out}, {written.boxes} boxes of {', '.join(written.classes)}.")
+    shapes = f"{written.boxes} {'outlines' if masks else 'boxes'} of {', '.join(written.classes)}"
+    print(f"Wrote {out}: {written.images} images{held_out}, {shapes}. Look them over in {out / SHEET_NAME}.")
+    if written.in_doubt and keep_doubtful:
+        say(f"Left out {written.in_doubt} images on which a target is lost.")
+    elif written.in_doubt:
+        advice = "Correct them in the editor, or add --keep-doubtful to take them as they are"
+        say(f"Left out {written.in_doubt} images on which a target is in doubt. {advice}.")
+    if written.without_outline:
+        advice = "Give it a keyframe there and refine again, or leave out --masks"
+        say(f"Left out {written.without_outline} images on which a target has no outline. {advice}.")
     if doubtful := written.images_with_lost_targets:
         say(f"A target is lost, and has no box, in {doubtful} of them; --skip-lost leaves those out.")
 

@@ -69,7 +69,7 @@ def live(
         boxes = [checked_box(each, source.width, source.height) for each in boxes]
         recorder = outputs.enter_context(Recorder(source, TrackInfo.of(source, **choice._asdict()), out, video))
         names = " and ".join(path.name for path in (out, video) if path)
-        session = LiveSession(source, choice, boxes, recorder.write, names)
+        session = LiveSession(source, choice, boxes, recorder.write, names, lambda: recorder.fault)
         try:
             run_window(session, f"sketchtrack live: {source.name}")
         finally:

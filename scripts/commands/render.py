@@ -20,6 +20,7 @@ def render_command(
     labels: Annotated[bool, typer.Option(help="Show each target's class.")] = True,
     trails: Annotated[bool, typer.Option(help="Draw where each target has just been.")] = True,
     tags: Annotated[bool, typer.Option(help="Show ids and confidence.")] = True,
+    outlines: Annotated[bool, typer.Option(help="Draw the outlines of `refine` or `track --count`.")] = True,
     force: Force = False,
 ) -> None:
     """Draw a track file on its video."""
@@ -27,6 +28,15 @@ def render_command(
 
     with shown_progress("Rendering") as progress:
         frames = render(
-            tracks, out, source=source, ids=ids, labels=labels, trails=trails, tags=tags, force=force, progress=progress
+            tracks,
+            out,
+            source=source,
+            ids=ids,
+            labels=labels,
+            trails=trails,
+            tags=tags,
+            outlines=outlines,
+            force=force,
+            progress=progress,
         )
     print(f"Wrote {out}: {frames} frames.")

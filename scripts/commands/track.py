@@ -1,5 +1,6 @@
 """`sketchtrack track`: follow targets without a window."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,7 @@ from sketchtrack.cli.arguments import (
     parse_options,
     parse_size,
 )
-from sketchtrack.cli.console import progress_bar, say
+from sketchtrack.cli.console import say, shown_progress
 from sketchtrack.cli.tracking.batch import batch_requests, output_names, run_batch
 from sketchtrack.cli.tracking.request import TrackRequest
 from sketchtrack.cli.tracking.run import run_request
@@ -40,12 +41,15 @@ def _count(purpose: str) -> typer.models.OptionInfo:
 
 @app.command("track")
 def track(
+    context: typer.Context,
     sources: Annotated[
         list[str],
         typer.Argument(metavar="SOURCE", help="A video, TIFF stack, folder of images, sequence folder, camera or URL."),
     ],
     box: Boxes = None,
     starts: Annotated[Path | None, _file("Starting boxes: a table with columns frame,id,x,y,w,h.")] = None,
+    count: Annotated[int | None, _count("Find this many animals under a still camera. No box is needed.")] = None,
+    arena: Annotated[Path | None, _file("With --count, polygons as in a zone file. The rest is left out.")] = None,
     offline: Annotated[
         bool, typer.Option("--offline", help="Fill between each target's boxes from both ends. For recordings.")
     ] = False,
@@ -76,6 +80,9 @@ def track(
     force: Force = False,
     threads: Annotated[int | None, _count("Threads that share a source's targets. By default one a core.")] = None,
     workers: Annotated[int | None, _count("Sources at once. By default one a core.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Share the sources out on this Dask scheduler.")
+    ] = None,
     timeout: Timeout = 5,
     reconnect: Annotated[
         float, typer.Option(metavar="S", help="Seconds to keep trying a lost camera or stream; inf for ever.")
@@ -84,7 +91,7 @@ def track(
     """Track targets through a video, without a window.
 
     Boxes come from --box, --starts, a file <source>.starts.csv, or the source's ground truth, in that order.
-    With --detections, --commands or --load-targets, none is needed.
+    With --detections, --commands or --load-targets, none is needed. Nor is one with --count.
     """
     request = TrackRequest(
         address=sources[0],
@@ -97,6 +104,8 @@ def track(
         load_targets=load_targets,
         save_targets=save_targets,
         offline=offline,
+        count=count,
+        arena=arena,
         tracker=tracker,
         options=parse_options(option),
         seed=seed,
@@ -112,14 +121,29 @@ def track(
         resume=resume,
     )
     request.check()
+    _warn_of_idle_options(context, sources)
     check_integer("--workers", 1 if workers is None else workers, 1)
-    new_tracker(tracker or "default", seed or 0, {}, 1)  # a wrong name is said once, before any source is opened
+    if scheduler and (workers or commands or out == "-" or any(map(is_live, sources))):
+        raise ValueError("--scheduler takes recordings and writes files; it goes with no --workers or --commands")
+    if not count:  # a wrong name is said once, before any source is opened
+        new_tracker(tracker or "default", seed or 0, {}, 1)
     if len(sources) > 1:
-        run_batch(batch_requests(request, sources, Path(out or "tracks")), workers)
+        run_batch(batch_requests(request, sources, Path(out or "tracks")), workers, scheduler)
         return
     if out and (Path(out).is_dir() or out.endswith("/")) and not is_live(request.address):
         request = replace(request, out=Path(out, f"{output_names(sources)[0]}.csv"))  # as when *.mp4 matches one file
+    if scheduler:
+        run_batch([request], workers, scheduler)
+        return
     _track_one(replace(request, threads=threads or usable_cores()))
+
+
+def _warn_of_idle_options(context: typer.Context, sources: list[str]) -> None:
+    needs = dict.fromkeys(("timeout", "reconnect") * (not is_live(sources[0])), "cameras and streams")
+    needs |= {"workers": "several sources"} if len(sources) == 1 else {}
+    for name, need in needs.items():
+        if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE":
+            warnings.warn(f"--{name} is for {need}, and has no effect here", stacklevel=1)
 
 
 def _track_one(request: TrackRequest) -> None:
@@ -127,11 +151,10 @@ def _track_one(request: TrackRequest) -> None:
     out = request.out
     is_stdout_free = out and not request.commands and out.resolve() != Path("/dev/stdout").resolve()
     try:
-        with progress_bar() as bar:
-            task = bar.add_task("Tracking", total=None)
-            run_request(request, lambda done, total: bar.update(task, completed=done, total=total), lines.append)
+        with shown_progress("Tracking") as progress:
+            run_request(request, progress, lines.append)
     except KeyboardInterrupt:
-        if lines and out and not request.offline and not is_live(request.address):
+        if lines and out and not (request.offline or request.count) and not is_live(request.address):
             lines.append("Interrupted. Add --resume to continue.")
         raise
     finally:

@@ -10,23 +10,27 @@ from sketchtrack.cli.commands import (
     evaluate,
     export,
     live,
-    paper_tables,
-    paper_tracking,
     play,
+    refine,
     render,
+    study,
     track,
     web,
 )
-from sketchtrack.cli.commands.benchmark import confidence as benchmark_confidence
+from sketchtrack.cli.commands.benchmark import animals as benchmark_animals
 from sketchtrack.cli.commands.benchmark import distance as benchmark_distance
 from sketchtrack.cli.commands.benchmark import editor as benchmark_editor
 from sketchtrack.cli.commands.benchmark import learners as benchmark_learners
 from sketchtrack.cli.commands.benchmark import limits as benchmark_limits
 from sketchtrack.cli.commands.benchmark import live as benchmark_live
 from sketchtrack.cli.commands.benchmark import multi as benchmark_multi
+from sketchtrack.cli.commands.benchmark import refine as benchmark_refine
 from sketchtrack.cli.commands.benchmark import single as benchmark_single
 from sketchtrack.cli.commands.benchmark import workers as benchmark_workers
-from sketchtrack.cli.commands.groups import command_group as _group
+from sketchtrack.cli.commands.benchmark import yardstick as benchmark_yardstick
+from sketchtrack.cli.commands.reproduce import tables as paper_tables
+from sketchtrack.cli.commands.reproduce import tracking as paper_tracking
+from sketchtrack.cli.groups import command_group as _group
 from sketchtrack.version import __version__
 
 app = _group(
@@ -36,18 +40,22 @@ app = _group(
     live.app,
     play.app,
     web.app,
+    refine.app,
     export.app,
     render.app,
     analyse.app,
+    study.app,
     evaluate.app,
 )
 app.add_typer(_group("Run the two papers' experiments.", paper_tables.app, paper_tracking.app), name="reproduce")
 app.add_typer(
     _group(
         "Measure accuracy, speed and memory on this machine.",
+        benchmark_yardstick.app,
         benchmark_single.app,
         benchmark_multi.app,
-        benchmark_confidence.app,
+        benchmark_animals.app,
+        benchmark_refine.app,
         benchmark_learners.app,
         benchmark_live.app,
         benchmark_editor.app,

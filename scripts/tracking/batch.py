@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sketchtrack.cli.console import describe, progress_bar, say
 from sketchtrack.cli.tracking.request import TrackRequest
@@ -61,29 +61,31 @@ def batch_requests(template: TrackRequest, sources: list[str], folder: Path) -> 
     return requests
 
 
-def run_batch(requests: list[TrackRequest], workers: int | None) -> None:
+def run_batch(requests: list[TrackRequest], workers: int | None, scheduler: str | None = None) -> None:
     """Run every request, whatever happens to the others, and raise ValueError if any failed."""
-    from sketchtrack.eval.running.workers import LocalWorkers  # one source needs no pool
+    from sketchtrack.cli.tracking.job_progress import finish_with_progress  # one source needs no pool
+    from sketchtrack.eval.running.workers import DaskWorkers, LocalWorkers
 
     count = min(workers or usable_cores(), len(requests))
-    requests = [replace(request, threads=request.threads or max(1, usable_cores() // count)) for request in requests]
-    shares: dict[Path | None, float] = {}
+    threads = 1 if scheduler else max(1, usable_cores() // count)
+    requests = [replace(request, threads=request.threads or threads) for request in requests]
+    requests = [_from_anywhere(request) for request in requests] if scheduler else requests
     failures = 0
-    with LocalWorkers(count, _GRACE_SECONDS) as pool, progress_bar() as bar:
-        task = bar.add_task(f"Tracking {len(requests)} sources (%)", total=100)
-
-        def watch(request: TrackRequest, share: float) -> None:
-            shares[request.out] = share
-            bar.update(task, completed=100 * sum(shares.values()) / len(requests))
-
-        for request, result in pool.finish(_work, requests, watch):
-            watch(request, 1)
+    pool = DaskWorkers(scheduler) if scheduler else LocalWorkers(count, _GRACE_SECONDS)
+    with pool, progress_bar() as bar:
+        for request, result in finish_with_progress(pool, _work, requests, bar, f"Tracking {len(requests)} sources"):
             killed = _SourceOutcome([], [], f"{result}, perhaps for lack of memory; try fewer --workers")
             outcome = result if isinstance(result, _SourceOutcome) else killed
             _announce(request, outcome, bar.disable)
             failures += outcome.error is not None
     if failures:
         raise ValueError(f"{failures} of {len(requests)} sources failed")
+
+
+def _from_anywhere(request: TrackRequest) -> TrackRequest:
+    """With absolute paths, since a cluster's workers start in folders of their own."""
+    paths: dict[str, Any] = {name: path.absolute() for name, path in vars(request).items() if isinstance(path, Path)}
+    return replace(request, address=str(Path(request.address).absolute()), **paths)
 
 
 def _announce(request: TrackRequest, outcome: _SourceOutcome, to_stdout: bool) -> None:

@@ -1,15 +1,14 @@
 """The frame loop that the commands share: frames and starting boxes in, rows of a track file out."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from sketchtrack.cli.tracking.remote import RemoteControl
 from sketchtrack.sequences.sources.source import Frame
 from sketchtrack.sequences.tracks.detections import apart_from
-from sketchtrack.sequences.tracks.rows import TrackRow
-from sketchtrack.sequences.tracks.starts import StartingBox
+from sketchtrack.sequences.tracks.rows import StartingBox, TrackRow
 from sketchtrack.sequences.tracks.targets import Targets
 
 TrackedFrame = tuple[Frame, list[TrackRow]]
@@ -22,6 +21,7 @@ def follow(
     since: int = 0,
     detections: Mapping[int, np.ndarray] | None = None,
     remote: RemoteControl | None = None,
+    ending: Callable[[Targets, int], None] | None = None,
 ) -> Iterator[TrackedFrame]:
     """Track until the frames run out, or the targets do and no more can come.
 
@@ -32,6 +32,7 @@ def follow(
         since: Starts before this frame have been placed already.
         detections: A detector's boxes, by the frame that it ran on.
         remote: Commands from another process.
+        ending: Called for a target that has had its last frame, before it is removed.
     """
     ordered = sorted(starts, key=lambda start: start.frame)
     pending = deque(start for start in ordered if start.frame >= since)
@@ -42,6 +43,8 @@ def follow(
         for target in [target for target, last in lasts.items() if last < frame.number]:
             del lasts[target]
             if target in targets.ids:
+                if ending:
+                    ending(targets, target)
                 targets.remove(target)
         if not (targets.ids or pending or frame.number <= last_detected or (remote and remote.is_open)):
             return

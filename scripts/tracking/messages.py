@@ -2,10 +2,15 @@
 
 import json
 import os
+import select
 import stat
 import sys
 import threading
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO, NamedTuple
@@ -79,7 +84,10 @@ def _numbers(value: Any, names: str) -> list[float]:
 def _detections(value: Any) -> np.ndarray:
     if not isinstance(value, list):
         raise ValueError(f"detections are a list of [x, y, w, h, score], not {value!r:.80}")
-    return np.reshape([_numbers(row, "x, y, w, h, score") for row in value], (-1, 5))
+    has_class = bool(value) and isinstance(value[0], list) and len(value[0]) == 6
+    return np.reshape(
+        [_numbers(row, "x, y, w, h, score" + ", class" * has_class) for row in value], (-1, 5 + has_class)
+    )
 
 
 class LineReader:
@@ -88,16 +96,22 @@ class LineReader:
     def __init__(self, name: str) -> None:
         if name == "-" and sys.stdin is None:
             raise ValueError("--commands - needs standard input, which is closed")
-        # A file object of its own: Python aborts at exit if a thread is blocked inside sys.stdin.
-        file = os.fdopen(sys.stdin.fileno(), "rb", closefd=False) if name == "-" else Path(name).open("rb")  # noqa: SIM115
         self._lines: SimpleQueue[tuple[int, bytes]] = SimpleQueue()
-        is_stored = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        self._thread = threading.Thread(target=self._read, args=(file,), name="sketchtrack commands", daemon=True)
+        mode = os.fstat(sys.stdin.fileno()).st_mode if name == "-" else Path(name).stat().st_mode
+        is_stored = stat.S_ISREG(mode)
+        files: Iterable[BinaryIO]
+        if name == "-":  # a file object of its own: Python aborts at exit if a thread is blocked inside sys.stdin
+            files = [os.fdopen(sys.stdin.fileno(), "rb", closefd=False)]
+        elif stat.S_ISFIFO(mode) and Path(name).resolve().exists():  # and not a shell's <(...), which has one writer
+            files = _each_writer(Path(name))
+        else:
+            files = [Path(name).open("rb")]  # noqa: SIM115
+        self._thread = threading.Thread(target=self._read, args=(files,), name="sketchtrack commands", daemon=True)
         self._thread.start()
         # What was sent beforehand applies from the first frame, the same in every run.
-        deadline, count = time.monotonic() + _MOST_SETTLING_SECONDS, -1
-        while self._thread.is_alive() and (is_stored or (count < self._lines.qsize() and time.monotonic() < deadline)):
-            count = self._lines.qsize()
+        deadline, seen = time.monotonic() + _MOST_SETTLING_SECONDS, -1
+        while self._thread.is_alive() and (is_stored or (seen < self._lines.qsize() and time.monotonic() < deadline)):
+            seen = self._lines.qsize()
             self._thread.join(_QUIET_SECONDS)
 
     @property
@@ -111,11 +125,27 @@ class LineReader:
         except Empty:
             return []
 
-    def _read(self, file: BinaryIO) -> None:
-        with file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-                rest = line
-                while len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
-                    rest = file.readline(MAX_LINE_BYTES + 1)
-                if line.strip() or len(line) > MAX_LINE_BYTES:
-                    self._lines.put((number, line))
+    def _read(self, files: Iterable[BinaryIO]) -> None:
+        numbers = count(1)
+        for file in files:
+            with file:
+                for line in iter(partial(file.readline, MAX_LINE_BYTES + 1), b""):
+                    number, rest = next(numbers), line
+                    while len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
+                        rest = file.readline(MAX_LINE_BYTES + 1)
+                    if line.strip() or len(line) > MAX_LINE_BYTES:
+                        self._lines.put((number, line))
+
+
+def _each_writer(pipe: Path) -> Iterator[BinaryIO]:
+    """A named pipe, opened again after each writer has closed it."""
+    with suppress(OSError):
+        following = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+        while True:
+            select.select([following], [], [])
+            os.set_blocking(following, True)
+            file = os.fdopen(os.dup(following), "rb")
+            yield file
+            # The next is open before this one is closed, so that what a quick writer sends meanwhile stays in the pipe.
+            finished, following = following, os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+            os.close(finished)

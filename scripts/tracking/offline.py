@@ -8,9 +8,8 @@ import numpy as np
 import sketchtrack
 from sketchtrack.box import Box
 from sketchtrack.sequences.sources.source import FrameImages, Recording
-from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.rows import StartingBox, TrackRow, Tracks
 from sketchtrack.sequences.tracks.sidecar import TrackInfo
-from sketchtrack.sequences.tracks.starts import StartingBox
 
 
 def keyframes_of(starts: Iterable[StartingBox], length: int) -> dict[int, dict[int, Box | None]]:
@@ -44,6 +43,7 @@ def fill_tracks(
     numbers, places = np.unique(tracks.frame, return_inverse=True)
     times = np.array([images.time(number) for number in numbers.tolist()])
     tracks.time[:] = times[places]
+    tracks.change[:] = np.array([images.change(number) for number in numbers.tolist()])[places]
     # The tracker counted in frames.
     steps = np.gradient(times, numbers) if len(numbers) > 1 else np.ones(len(numbers))
     tracks.velocity[:] /= np.where(steps > 0, steps, 1 / source.fps)[places, None]

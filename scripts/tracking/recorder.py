@@ -1,6 +1,7 @@
 """A run's outputs: its rows, its annotated video and its summary."""
 
 import sys
+import warnings
 from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,13 +13,13 @@ from typing import Any, Self
 from sketchtrack.cli.tracking.summary import RunSummary
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.drawing.overlay import Overlay
-from sketchtrack.sequences.outputs import locked
+from sketchtrack.sequences.outputs import is_pipe, locked
 from sketchtrack.sequences.sources.prefetch import frames_in_flight
-from sketchtrack.sequences.sources.source import Frame, Source
+from sketchtrack.sequences.sources.source import Frame, Recording, Source
 from sketchtrack.sequences.sources.video_writer import VideoWriter
 from sketchtrack.sequences.tracks.rows import TrackRow
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, write_info
-from sketchtrack.sequences.tracks.track_file import JsonLinesWriter, TrackWriter
+from sketchtrack.sequences.tracks.track_writer import JsonLinesWriter, TrackWriter
 
 
 class Recorder:
@@ -47,14 +48,15 @@ class Recorder:
     ) -> None:
         self.summary = RunSummary(truths or {})
         self.summary.add(earlier)
-        self._source, self._info, self._out = source, info, out
+        self._source, self._info = source, info
+        self.fault: OSError | None = None  # why a live source's rows are waiting to be written
         self._labels = dict(info.labels)
         self._overlay, self._drawing = Overlay(self._labels), deque[Future[None]]()
         self._rows: TrackWriter | JsonLinesWriter | None = JsonLinesWriter(sys.stdout) if json_lines else None
         with ExitStack() as held:
             if out:  # first, so that a second run on this track file spoils no video
                 held.enter_context(locked(out, reenter=True))
-            self._video = video and held.enter_context(closing(VideoWriter.like(video, source)))
+            self._video = video and held.enter_context(closing(VideoWriter.like(video, source, survives_kill=True)))
             self._encoder = held.enter_context(ThreadPoolExecutor(1, "sketchtrack encoder"))
             if out:
                 self._rows = held.enter_context(closing(TrackWriter(out, info, earlier)))
@@ -63,7 +65,7 @@ class Recorder:
     def write(self, frame: Frame, rows: list[TrackRow]) -> None:
         """Record a frame that has just been tracked."""
         if self._rows:
-            self._rows.write(rows)
+            self._write_rows(self._rows, rows)
         self.summary.count(frame.number)
         self.summary.add(rows)
         self.draw(frame, rows)
@@ -81,8 +83,9 @@ class Recorder:
     def amend(self, **facts: Any) -> None:
         """Change these fields of the sidecar."""
         info = replace(self._info, **facts)
-        if info != self._info and self._out and self._out.is_file():
-            write_info(self._out, info)
+        if info != self._info and isinstance(self._rows, TrackWriter) and self._rows.path.is_file():
+            self._rows.info = info
+            write_info(self._rows.path, info)
         self._info = info
 
     def __enter__(self) -> Self:
@@ -93,6 +96,19 @@ class Recorder:
             self._wait_for_video(0)
             if kind is None:
                 self.amend(frame_count=self._source.count)  # a video's header may have been wrong
+
+    def _write_rows(self, writer: TrackWriter | JsonLinesWriter, rows: list[TrackRow]) -> None:
+        """A recording can be resumed after a failure. A live source cannot, so its rows wait for the disk."""
+        try:
+            writer.write(rows)
+        except OSError as fault:
+            if isinstance(self._source, Recording) or not isinstance(writer, TrackWriter) or is_pipe(writer.path):
+                raise
+            if not self.fault:
+                warnings.warn(f"{writer.path}: {fault.strerror}; its rows wait until it can be written", stacklevel=1)
+            self.fault = fault
+        else:
+            self.fault = None
 
     def _encode(self, video: VideoWriter, frame: Frame, rows: list[TrackRow]) -> None:
         video.write(self._overlay.draw(frame.image, rows), frame.time)

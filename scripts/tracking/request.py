@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from sketchtrack.box import Box
+from sketchtrack.cli.tracking.saving import checkpoint_path
 from sketchtrack.limits import MAX_TARGETS, MAX_THREADS
 from sketchtrack.options import check_integer
 from sketchtrack.sequences.outputs import check_outputs, is_pipe
 from sketchtrack.sequences.sources.live import is_live
 from sketchtrack.sequences.sources.video_writer import CODECS, check_video_name
 from sketchtrack.sequences.text_table import MAX_INDEX
-from sketchtrack.sequences.tracks.sidecar import sidecar_path
+from sketchtrack.sequences.tracks.sidecar import check_sidecar, sidecar_path
 from sketchtrack.sequences.tracks.starts import starts_beside
 
 _NOT_CSV = (".json", ".jsonl", ".xml", ".xls", ".xlsx", ".ods")
@@ -33,6 +34,8 @@ class TrackRequest:
     load_targets: Path | None = None
     save_targets: Path | None = None
     offline: bool = False
+    count: int | None = None  # of animals, which are then found with no box
+    arena: Path | None = None
     tracker: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
@@ -66,10 +69,10 @@ class TrackRequest:
         """Besides the source. Saved targets are not among them, since a run may bring its own file up to date."""
         commands = Path(self.commands) if self.commands not in (None, "-") else None  # type: ignore[arg-type]
         loaded = None if self.load_targets == self.save_targets else self.load_targets
-        return [self.find_starts_file(), self.detections, commands, loaded]
+        return [self.find_starts_file(), self.detections, commands, loaded, self.arena]
 
     def find_starts_file(self) -> Path | None:
-        if self.starts_file or self.boxes or self.needs_no_box or is_live(self.address):
+        if self.starts_file or self.boxes or self.needs_no_box or self.count or is_live(self.address):
             return self.starts_file
         beside = starts_beside(Path(self.address))
         return beside if beside.is_file() else None
@@ -78,6 +81,7 @@ class TrackRequest:
         """Refuse numbers out of range, and options that do not go together."""
         for name, value, least, most in (
             ("--start", self.start, 0, MAX_INDEX),
+            ("--count", self.count, 1, MAX_TARGETS),
             ("--frames", self.frames, 1, MAX_INDEX),
             ("--threads", self.threads, 1, MAX_THREADS),
         ):
@@ -87,6 +91,11 @@ class TrackRequest:
         online_only = self.needs_no_box or self.save_targets or self.resume
         clashes = {
             f"that many --box options are past the limit of {MAX_TARGETS} targets": len(self.boxes) > MAX_TARGETS,
+            "--arena goes with --count": self.arena and not self.count,
+            "--count needs a whole recording, not a camera or stream": self.count and live,
+            "--count writes a track file, not standard output": self.count and not self.out,
+            "--count takes no --tracker, --option, --start, --detections, --commands or saved targets": self.count
+            and (self.tracker or self.options or self.start or self.needs_no_box or self.save_targets),
             "give --box or --starts, not both": self.boxes and self.starts_file,
             "--resume continues a track file of a recording, not standard output or a live source": (
                 self.resume and (live or not self.out)
@@ -109,4 +118,11 @@ class TrackRequest:
         if self.video:
             check_video_name(self.video)
         check_outputs(self.outputs, [*source_files, *self.inputs], force=True)
+        if self.out and self.out.name and not is_pipe(self.out):
+            check_sidecar(self.out)
+            resume_file = checkpoint_path(self.out)
+            if resume_file.resolve() in (path.resolve() for path in (self.load_targets, self.save_targets) if path):
+                raise ValueError(
+                    f"{resume_file} is the name of the resume file of {self.out}; give the targets another"
+                )
         check_outputs([self.video, self.save_targets] if self.continues else self.outputs, force=self.force)

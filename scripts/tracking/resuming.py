@@ -1,26 +1,24 @@
 """Picking up a run where its track file ends."""
 
+import filecmp
 import math
+import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
 
 from sketchtrack.cli.tracking.request import TrackRequest
-from sketchtrack.cli.tracking.starting import RunPlan, given_starts, new_tracker, plan_fresh
+from sketchtrack.cli.tracking.saving import EndedTargets, checkpoint_path
+from sketchtrack.cli.tracking.starting import RunPlan, detection_facts, given_starts, new_tracker, plan_fresh
 from sketchtrack.sequences.opening import Opened
+from sketchtrack.sequences.sources.fingerprints import extent_of, file_fingerprint
 from sketchtrack.sequences.sources.source import Recording, Source
 from sketchtrack.sequences.tracks.own_source import check_source, same_name
-from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.rows import StartingBox, TrackRow, Tracks
 from sketchtrack.sequences.tracks.saved_targets import load_targets
 from sketchtrack.sequences.tracks.sidecar import TrackInfo, sidecar_path
-from sketchtrack.sequences.tracks.starts import StartingBox
 from sketchtrack.sequences.tracks.targets import Targets, fits, last_sighting
 from sketchtrack.sequences.tracks.track_file import read_tracks, rows_digest
-
-
-def checkpoint_path(tracks: Path) -> Path:
-    """Where an unfinished run keeps what its tracker has learned."""
-    return tracks.with_suffix(".resume.npz")
 
 
 def plan_resumed(request: TrackRequest, opened: Opened, out: Path, stored: TrackInfo | None) -> RunPlan:
@@ -36,23 +34,45 @@ def plan_resumed(request: TrackRequest, opened: Opened, out: Path, stored: Track
         source, tracker=request.tracker or "default", options=request.options, seed=request.seed or 0
     )
     now = TrackInfo.of(source)  # it may have moved or grown, or the sidecar may lack a fingerprint
-    detections = str(request.detections.absolute()) if request.detections else info.detections
-    info = replace(info, source_path=now.source_path, fingerprint=now.fingerprint, detections=detections)
+    if stored and stored.time_origin is None and rows:
+        _check_times(source, out, rows[-1])
+    detections = request.detections or (Path(info.detections) if info.detections else None)
+    if detections and stored and not _has_detections(stored, detections):
+        raise ValueError(f"cannot resume {out}: it was made with other detections than {detections} now holds")
+    facts = {"source_path": now.source_path, "fingerprint": now.fingerprint, "missing_before": now.missing_before}
+    info = replace(info, **facts | detection_facts(detections))  # type: ignore[arg-type]
+    if request.load_targets:
+        warnings.warn(f"{out} goes on with its own targets, so {request.load_targets} is not read again", stacklevel=1)
     first = request.start if request.start is not None else rows[0].frame if rows else info.starts[0].frame
     # A kill may have cut the last frame's rows short, so that frame is tracked again.
     since = rows[-1].frame if rows else first
-    targets = _restored(request, source, info, rows, since)
+    saved, ended = _checkpoint(request, rows), EndedTargets()
+    targets = _restored(request, source, info, rows, since, saved, ended)
     targets.last_id = max([targets.last_id, *rows.ids, *(start.id for start in info.starts)])
     latest = [row for row in rows.on_frame(since) if row.id not in targets.ids and not _is_detectors(row, rows, info)]
     starts = info.starts + [StartingBox(since, row.id, row.box) for row in latest]
-    return RunPlan(info, targets, starts, first, since, rows)
+    return RunPlan(info, targets, starts, first, since, rows, ended, saved is not None)
+
+
+def _has_detections(info: TrackInfo, path: Path) -> bool:
+    """Whether the file holds the earlier run's detections. It may have moved, or grown."""
+    if stored := info.detections_fingerprint:
+        return file_fingerprint(path, extent_of(stored), sys.maxsize) == stored
+    earlier = Path(info.detections or path)
+    return not earlier.is_file() or filecmp.cmp(earlier, path, shallow=False)
+
+
+def _check_times(source: Recording, out: Path, row: TrackRow) -> None:
+    """Releases before 0.3.0 closed up the holes among numbered images, and the new rows would not."""
+    if source.missing_before and abs((source.frame(row.frame) or row).time - row.time) > 0.5 / source.fps:
+        warnings.warn(f"the times in {out} leave out the missing images, and those added will not", stacklevel=1)
 
 
 def _check_settings(request: TrackRequest, source: Source, out: Path, info: TrackInfo) -> None:
     given = [start._replace(label=None) for start in given_starts(request, source)] if info.starts else []
     differences = {
         f"the source {info.source}": not info.fingerprint and not same_name(info.source, source.name),
-        f"--fps {info.fps:g}": not math.isclose(info.fps, source.fps, rel_tol=0.01) and request.fps is not None,
+        f"--fps {info.fps:g}": not math.isclose(info.fps, request.fps or info.fps, rel_tol=2e-3),
         f"--channel {info.channel}": info.channel not in (None, source.channel),
         f"--tracker {info.tracker}": request.tracker not in (None, info.tracker),
         f"--seed {info.seed}": request.seed not in (None, info.seed),
@@ -65,13 +85,22 @@ def _check_settings(request: TrackRequest, source: Source, out: Path, info: Trac
         raise ValueError(f"cannot resume {out}: it was made with {what} (see {sidecar_path(out)})")
 
 
-def _restored(request: TrackRequest, source: Recording, info: TrackInfo, rows: Tracks, since: int) -> Targets:
+def _restored(
+    request: TrackRequest,
+    source: Recording,
+    info: TrackInfo,
+    rows: Tracks,
+    since: int,
+    saved: Targets | None,
+    ended: EndedTargets,
+) -> Targets:
     """A tracker that follows the targets which the rows before `since` end with."""
     before = rows[: len(rows) - len(rows.on_frame(since))]
-    saved = _checkpoint(request, rows)
     targets = saved or Targets(new_tracker(info.tracker, info.seed, info.options, request.threads))
     last_rows = before.on_frame(before[-1].frame) if before else before
     for target in targets.ids - {*last_rows.ids, *rows.on_frame(since).ids}:
+        if request.save_targets and any(start.id == target and start.last is not None for start in info.starts):
+            ended.keep(targets, target)
         targets.remove(target)
     anchors: set[TrackRow] = set()
     for row in last_rows:

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import sys
 import time
 import warnings
@@ -16,13 +17,15 @@ import numpy as np
 
 import sketchtrack
 from sketchtrack.cli.console import say
+from sketchtrack.cli.tracking.counting import run_counted, suggest_count
 from sketchtrack.cli.tracking.following import TrackedFrame, follow
 from sketchtrack.cli.tracking.messages import LineReader
 from sketchtrack.cli.tracking.offline import fill_tracks
 from sketchtrack.cli.tracking.recorder import Recorder
 from sketchtrack.cli.tracking.remote import RemoteControl
 from sketchtrack.cli.tracking.request import TrackRequest
-from sketchtrack.cli.tracking.resuming import checkpoint_path, plan_resumed
+from sketchtrack.cli.tracking.resuming import plan_resumed
+from sketchtrack.cli.tracking.saving import checkpoint_path, is_checkpoint, save_checkpoint
 from sketchtrack.cli.tracking.starting import RunPlan, new_tracker, plan_fresh
 from sketchtrack.protocols import ENGINE_NAMES
 from sketchtrack.sequences.opening import Opened, open_source
@@ -43,15 +46,20 @@ _CHECKPOINT_SECONDS = 30.0
 
 def run_request(request: TrackRequest, progress: Progress, report: Callable[[str], None]) -> None:
     """Track one source. Once tracking has begun, `report` gets the summary's lines however the run ends."""
+    if request.count:
+        return run_counted(request, progress, report)
     with ExitStack() as held:
         resumed = request.out if request.continues else None
         if resumed:
             held.enter_context(locked(resumed))
+        if request.save_targets:
+            request.check_outputs()
+            held.enter_context(locked(request.save_targets))
         stored = read_info(resumed) if resumed else None
         if is_live(request.address):
             request.check_outputs()
             _warm_up(request)
-        fps = stored.fps if stored and request.fps is None else request.fps
+        fps = stored.given_fps if stored and request.fps is None else request.fps
         channel = stored.channel if stored and request.channel is None else request.channel
         opened = open_source(
             request.address, fps, request.timeout, request.patience, channel=channel, size=request.size
@@ -63,6 +71,9 @@ def run_request(request: TrackRequest, progress: Progress, report: Callable[[str
         plan = plan_resumed(request, opened, resumed, stored) if resumed else plan_fresh(request, opened)
         run = _Run(request, opened, plan, held, report)
         (run.track_offline if request.offline else run.track)(progress)
+        if not resumed and (advice := suggest_count(request, opened, plan.starts)):
+            held.close()  # which reports the summary first
+            report(advice)
 
 
 def _warm_up(request: TrackRequest) -> None:
@@ -86,6 +97,7 @@ class _Run:
         self._stop = plan.first + (request.frames or math.inf)
         self._labels = dict(plan.info.labels)
         self._recorder: Recorder | None = None
+        self._checkpoint: Path | None = None
         self._last: TrackedFrame | None = None
         if request.save_targets and not can_save(plan.targets):
             raise ValueError(f"the tracker {plan.info.tracker} cannot save its targets; {ENGINE_NAMES} can")
@@ -97,7 +109,15 @@ class _Run:
             _warn_of_raw_scores(detections.values())
         remote = self._remote_control(request.commands) if request.commands else None
         frames = self._held.enter_context(closing(self._frames()))
-        steps = follow(frames, plan.targets, plan.starts, plan.since, detections, remote)
+        steps = follow(
+            frames,
+            plan.targets,
+            plan.starts,
+            plan.since,
+            detections,
+            remote,
+            plan.ended.keep if request.save_targets else None,
+        )
         # The first step comes before any output is touched, so that a run that cannot start replaces nothing.
         opening = list(islice(steps, 1))
         if not opening and not plan.earlier:
@@ -106,10 +126,11 @@ class _Run:
             self._last = opening.pop()
             plan.completed(self._last[1])
         recorder = self._start_recording(plan.earlier)
+        self._checkpoint = self._own_checkpoint()
         self._held.push(self._finish)
         if request.video and plan.earlier:
             # A reader of its own, since the decoder's thread has the other.
-            with open_source(request.address, source.fps, channel=source.channel) as again:
+            with open_source(request.address, plan.info.given_fps, channel=source.channel) as again:
                 for step in _replay(again, plan.earlier, plan.first):
                     recorder.draw(*step)
         total = min(source.count - plan.first, request.frames or source.count) if source.count else request.frames
@@ -181,6 +202,10 @@ class _Run:
     def _report_summary(self, recorder: Recorder) -> None:
         for line in recorder.summary.lines():
             self._report(line)
+        if self._plan.info.time_origin == "assumed":
+            self._report(
+                f"  no frame rate is stated, so times assume {self._source.fps:g} fps; --fps gives the true one"
+            )
         if isinstance(source := self._source, LiveSource):
             damaged = f"; damaged frames: {source.skipped}" * (source.skipped > 0)
             self._report(f"  dropped frames: {source.dropped}; reconnections: {source.reconnections}{damaged}")
@@ -189,17 +214,29 @@ class _Run:
         """However tracking ends, keep what was learned: if the user asked, and for --resume if frames are left."""
         request, reached = self._request, self._last[0].number if self._last else -1
         if request.save_targets:
-            save_targets(request.save_targets, self._plan.targets, self._notes())
-        if kind is not None or reached + 1 < (self._source.count or math.inf):
+            save_targets(request.save_targets, self._plan.ended.along_with(self._plan.targets), self._notes())
+        has_targets = bool(self._plan.targets.ids) or any(start.frame > reached for start in self._plan.starts)
+        if kind is not None or (has_targets and reached + 1 < (self._source.count or math.inf)):
             self._save_checkpoint()
-        elif request.out and request.out.is_file():
-            checkpoint_path(request.out).unlink(missing_ok=True)
+        elif self._checkpoint:
+            self._checkpoint.unlink(missing_ok=True)
+
+    def _own_checkpoint(self) -> Path | None:
+        """Where to keep what is learned, unless some other file has that name."""
+        out = self._request.out
+        if not (out and out.is_file() and isinstance(self._source, Recording)):
+            return None
+        path = checkpoint_path(out)
+        if not os.path.lexists(path) or is_checkpoint(path) or self._plan.has_checkpoint:
+            return path
+        warnings.warn(f"{path} is not this run's, so it is left alone, and no resume file is written", stacklevel=1)
+        return None
 
     def _save_checkpoint(self) -> None:
-        out, targets = self._request.out, self._plan.targets
-        if out and out.is_file() and isinstance(self._source, Recording) and targets.ids and can_save(targets):
+        targets = self._plan.targets
+        if self._checkpoint and targets.ids and can_save(targets):
             with suppress(OSError):  # as on a full disk. A resumed run can do without.
-                save_targets(checkpoint_path(out), targets, self._notes())
+                save_checkpoint(self._checkpoint, self._plan.ended.along_with(targets), self._notes())
 
     def _notes(self) -> TargetNotes:
         info = self._plan.info

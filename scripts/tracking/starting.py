@@ -1,20 +1,24 @@
 """Where a run's targets come from: boxes, ground truth, or a file of saved targets."""
 
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import sketchtrack
 from sketchtrack.box import checked_box
 from sketchtrack.cli.tracking.request import TrackRequest
+from sketchtrack.cli.tracking.saving import EndedTargets
 from sketchtrack.limits import usable_cores
 from sketchtrack.protocols import MultiTracker
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.opening import Opened
+from sketchtrack.sequences.sources.fingerprints import file_fingerprint
 from sketchtrack.sequences.sources.source import Source
-from sketchtrack.sequences.tracks.rows import TrackRow, Tracks
+from sketchtrack.sequences.tracks.rows import StartingBox, TrackRow, Tracks, labels_of
 from sketchtrack.sequences.tracks.saved_targets import load_targets
 from sketchtrack.sequences.tracks.sidecar import TrackInfo
-from sketchtrack.sequences.tracks.starts import StartingBox, labels_of, read_starts
+from sketchtrack.sequences.tracks.starts import check_target_count, read_starts
 from sketchtrack.sequences.tracks.targets import Targets, fits
 
 
@@ -28,6 +32,8 @@ class RunPlan:
     first: int  # the frame that --frames counts from
     since: int  # the frame that tracking begins on
     earlier: Tracks = field(default_factory=lambda: Tracks.of([]))  # a resumed file's rows
+    ended: EndedTargets = field(default_factory=EndedTargets)
+    has_checkpoint: bool = False  # one that it was restored from
 
     def completed(self, rows: list[TrackRow]) -> None:
         """Add to the last frame of `earlier` those of its rows that a kill had cut off."""
@@ -42,49 +48,56 @@ def new_tracker(name: str, seed: int, options: dict[str, Any], threads: int | No
 
 
 def plan_fresh(request: TrackRequest, opened: Opened) -> RunPlan:
-    source, starts = opened.source, find_starts(request, opened)
+    if request.load_targets and (request.tracker or request.options or request.seed is not None):
+        raise ValueError(f"{request.load_targets} holds its own tracker, so give no --tracker, --option or --seed")
+    loaded = load_targets(request.load_targets, request.threads or 1) if request.load_targets else None
+    source, starts = opened.source, find_starts(request, opened, loaded[0].last_id + 1 if loaded else 1)
+    check_target_count(starts, "this run", loaded[0].ids if loaded else ())
     if not starts and not request.needs_no_box:
         where = f" from frame {request.start} on" if opened.truths and request.start else ""
-        advice = "give --box x,y,w,h or --starts FILE, or draw a box in `sketchtrack play`"
+        advice = "give --box x,y,w,h or --starts FILE, or --count N for animals, or draw a box in `sketchtrack play`"
         raise ValueError(f"{source.name} has no ground truth{where} to start from; {advice}")
     settings = {"tracker": request.tracker or "default", "seed": request.seed or 0, "options": request.options}
     labels: dict[int, str] = {}
-    if request.load_targets:
-        if request.tracker or request.options or request.seed is not None:
-            raise ValueError(f"{request.load_targets} holds its own tracker, so give no --tracker, --option or --seed")
-        targets, notes = load_targets(request.load_targets, request.threads or 1)
+    if loaded:
+        targets, notes = loaded
         settings.update(notes.settings)
         labels = notes.labels
-        if request.boxes:  # they are further targets, where a starting-box file names its ids
-            starts = [start._replace(id=start.id + targets.last_id) for start in starts]
     else:
         targets = Targets(
             new_tracker(request.tracker or "default", request.seed or 0, request.options, request.threads)
         )
     targets.last_id = max([targets.last_id, *(start.id for start in starts)])
-    detections = request.detections and str(request.detections.absolute())
     labels |= labels_of(starts)
     info = TrackInfo.of(
-        source, starts=starts, labels=labels, detections=detections, offline=request.offline, **settings
+        source, starts=starts, labels=labels, offline=request.offline, **settings, **detection_facts(request.detections)
     )
     first = request.start if request.start is not None else 0 if request.needs_no_box else starts[0].frame
     return RunPlan(info, targets, starts, first, first)
 
 
-def find_starts(request: TrackRequest, opened: Opened) -> list[StartingBox]:
-    """The boxes that were given or, failing all else, the ground truth's."""
-    given = given_starts(request, opened.source)
+def detection_facts(path: Path | None) -> dict[str, Any]:
+    """What a sidecar holds of a detections file."""
+    if path is None:
+        return {}
+    fingerprint = file_fingerprint(path, pieces=sys.maxsize) if path.is_file() else None  # a pipe is read only once
+    return {"detections": str(path.absolute()), "detections_fingerprint": fingerprint}
+
+
+def find_starts(request: TrackRequest, opened: Opened, first_id: int = 1) -> list[StartingBox]:
+    """The boxes that were given or, failing all else, the ground truth's. Those with no id count from `first_id`."""
+    given = given_starts(request, opened.source, first_id)
     return given if given or request.needs_no_box else _true_starts(request, opened)
 
 
-def given_starts(request: TrackRequest, source: Source) -> list[StartingBox]:
+def given_starts(request: TrackRequest, source: Source, first_id: int = 1) -> list[StartingBox]:
     first, size = request.start or 0, (source.width, source.height)
     if file := request.find_starts_file():
-        starts = read_starts(file, source.name, size, first)
+        starts = read_starts(file, source.name, size, first, first_id)
         if starts[0].frame < first:
             raise ValueError(f"{file} has a box on frame {starts[0].frame}, before --start {first}")
         return starts
-    return [StartingBox(first, target, checked_box(box, *size)) for target, box in enumerate(request.boxes, 1)]
+    return [StartingBox(first, target, checked_box(box, *size)) for target, box in enumerate(request.boxes, first_id)]
 
 
 def _true_starts(request: TrackRequest, opened: Opened) -> list[StartingBox]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sketchtrack.box import Box, overlap
+from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.tracks.rows import TrackRow
 
@@ -28,6 +29,7 @@ class RunSummary:
         self._truths = truths
         self._was_lost: dict[int, bool] = {}
         self._spans: dict[int, list[list[int]]] = defaultdict(list)
+        self._doubtful: dict[int, int] = defaultdict(int)
         self._scored: dict[int, tuple[Sequence, dict[int, Box]]] = {}
 
     def count(self, frame: int) -> None:
@@ -54,6 +56,7 @@ class RunSummary:
             elif row.lost:
                 self._spans[row.id].append([row.frame, row.frame])
             self._was_lost[row.id] = row.lost
+            self._doubtful[row.id] += not row.lost and row.confidence < DOUBT
 
     def lines(self) -> Iterator[str]:
         span = f" ({self._first_frame}-{self.last_frame})" if self.frames else ""
@@ -65,11 +68,17 @@ class RunSummary:
         )
         yield f"Tracked {self.frames} frame{'s' * (self.frames != 1)}{span}{speed}."
         scores = {target: _score(*scored) for target, scored in self._scored.items()}
-        for target in sorted(self._was_lost)[:_TARGETS_SHOWN]:
+        lost = {target: sum(last + 1 - first for first, last in self._spans[target]) for target in self._was_lost}
+        order = sorted(lost, key=lambda target: (-lost[target], -self._doubtful[target], target))
+        for target in order[:_TARGETS_SHOWN]:
+            doubt = f"; unsure on {self._doubtful[target]} other frames" * (
+                len(order) > 1 and self._doubtful[target] > 1
+            )
             score = f"; {_describe(scores[target])}" if target in scores else ""
-            yield f"  target {target}: {self._lost_spans(target)}{score}"
+            yield f"  target {target}: {self._lost_spans(target)}{doubt}{score}"
         if (more := len(self._was_lost) - _TARGETS_SHOWN) > 0:
-            yield f"  and {more} more targets"
+            also_lost = sum(lost[target] > 0 for target in order[_TARGETS_SHOWN:])
+            yield f"  and {more} more targets, of which {also_lost or 'none'} had lost frames"
         if len(scores) > 1:
             first = next(iter(scores.values()))
             yield f"  mean of {len(scores)} targets: {_describe(first.mean(scores.values()))}"

@@ -7,8 +7,8 @@ import numpy as np
 
 from sketchtrack.cli.window.text import BACKGROUND, FAINT, fill, text_width, write
 from sketchtrack.protocols import Inspection
+from sketchtrack.sequences.drawing.colours import Colour
 from sketchtrack.sequences.drawing.overlay import viewable
-from sketchtrack.sequences.drawing.tags import Colour
 
 # In order of drawing.
 _COLOURS: dict[str, Colour] = {

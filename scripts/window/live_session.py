@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from sketchtrack.box import Box
+from sketchtrack.cli.console import describe
 from sketchtrack.cli.window.session import Session
 from sketchtrack.protocols import Inspection
 from sketchtrack.sequences.drawing.overlay import TRAIL_FRAMES
@@ -15,7 +16,10 @@ from sketchtrack.sequences.tracks.rows import TrackRow
 
 
 class LiveSession(Session):
-    """`record` gets each frame once the next has come, since until then its boxes may be redrawn."""
+    """`record` gets each frame once the next has come, since until then its boxes may be redrawn.
+
+    `fault` says why rows are waiting to be written, if they are.
+    """
 
     def __init__(
         self,
@@ -24,9 +28,10 @@ class LiveSession(Session):
         boxes: Sequence[Box],
         record: Callable[[Frame, list[TrackRow]], None],
         outputs: str = "",
+        fault: Callable[[], Exception | None] = lambda: None,
     ) -> None:
         super().__init__()
-        self._source, self._outputs = source, outputs
+        self._source, self._outputs, self._fault = source, outputs, fault
         self.tracking = LiveTracking(source, choice, record)
         self._trails: dict[int, deque[TrackRow]] = {}
         for box in boxes:
@@ -76,6 +81,8 @@ class LiveSession(Session):
             else "LIVE"
         )
         fields = [state, f"frame {self.frame.number}", f"{self.fps:.0f} fps", f"{self.tracking.dropped} dropped"]
+        if fault := self._fault():
+            return [*fields, f"NOT RECORDING: {describe(fault)}"]
         return [*fields, f"recording to {self._outputs}" if self._outputs else "not recording (see --out and --video)"]
 
     def advice(self) -> str:

@@ -10,8 +10,9 @@ from sketchtrack.cli.window.layout import WindowLayout
 from sketchtrack.cli.window.text import ACCENT, BACKGROUND, FAINT, FOREGROUND, RAISED, fill, text_width, write
 from sketchtrack.cli.window.timeline import STATE_COLOURS, draw_timeline
 from sketchtrack.frames import level_range
+from sketchtrack.sequences.drawing.colours import BLACK, WHITE
 from sketchtrack.sequences.drawing.overlay import draw_box, draw_targets, draw_truth, viewable
-from sketchtrack.sequences.drawing.tags import BLACK, WHITE, draw_label
+from sketchtrack.sequences.drawing.tags import draw_label
 from sketchtrack.sequences.edits.track import State
 
 _LINE = 24
@@ -62,7 +63,7 @@ class Painter:
             row.id: [past._replace(box=layout.in_view(past.box)) for past in session.trail(row.id)] for row in rows
         }
         shown = [row._replace(box=layout.in_view(row.box)) for row in rows]
-        draw_targets(picture, shown, trails, scale, session.selected, session.labels())
+        draw_targets(picture, shown, trails, scale, session.selected, session.labels(), colours=session.colours())
         if dragged := self._controls.dragged:
             box = layout.in_view(dragged)
             draw_box(picture, box, BLACK, scale, 3)

@@ -12,7 +12,7 @@ from sketchtrack.cli.window.session import IDLE_SECONDS, Session
 from sketchtrack.protocols import Inspection
 from sketchtrack.sequences.datasets.sequence import Sequence
 from sketchtrack.sequences.drawing.overlay import TRAIL_FRAMES
-from sketchtrack.sequences.edits.doubts import doubts_of
+from sketchtrack.sequences.edits.doubts import starts_of_doubts
 from sketchtrack.sequences.edits.intervals import END
 from sketchtrack.sequences.edits.online_pass import OnlinePass
 from sketchtrack.sequences.edits.project import Project
@@ -48,7 +48,7 @@ class PlaySession(Session):
         self._upcoming: Frame | None = None
         self._shown_at = time.perf_counter()  # when the frame shown was due
         self._open(project)
-        second = max(1, round(project.source.fps))
+        second = max(1, round(project.source.fps / project.source.slowdown))
         self.actions |= {
             "step": self.step,
             "step_back": self.step_back,
@@ -117,7 +117,7 @@ class PlaySession(Session):
 
     def jump_to_span(self, forwards: bool) -> None:
         tracks = [track for track in self.store.now.tracks.values() if self.selected in (None, track.id)]
-        spans = sorted((doubt.start, track.id) for track in tracks for doubt in doubts_of(track) if doubt.frames)
+        spans = sorted((start, track.id) for track in tracks for start in starts_of_doubts(track))
         beyond = [span for span in spans if (span[0] - self.frame.number) * (1 if forwards else -1) > 0]
         if not beyond:
             whose = "" if self.selected is None else f" of #{self.selected}"
@@ -166,7 +166,10 @@ class PlaySession(Session):
     def remove(self) -> None:
         target = self.chosen()
         self._stop()
-        self.store.mark_absent(target, self.frame.number, END)
+        if len(self.store.now.tracks[target].rows(range(self.frame.number))):
+            self.store.mark_absent(target, self.frame.number, END)
+        else:
+            self.store.delete(target)
         self.selected = self._swapping = None
         self.notify(f"Removed #{target} from frame {self.frame.number} on. U undoes this.")
 
@@ -215,8 +218,8 @@ class PlaySession(Session):
             fields.append("white: truth")
         if self.project.retracker.state in ("preparing", "running"):
             fields.append("tracking between keyframes")
-        if self.project.saver.written and not self.project.saver.fault:
-            fields.append(f"saved in {self.project.saver.path.name}")
+        if (saver := self.project.saver).written and not saver.fault:
+            fields.append(f"{'saving' if saver.is_behind else 'saved'} in {saver.path.name}")
         return fields
 
     @property
@@ -263,14 +266,18 @@ class PlaySession(Session):
             if self._upcoming is None:
                 self._stop()
                 return
-            due = self._shown_at + min(self._upcoming.time - self.frame.time, _LONGEST_FRAME_SECONDS) / self.speed
+            seconds = (self._upcoming.time - self.frame.time) * self._frames.source.slowdown
+            due = self._shown_at + min(seconds, _LONGEST_FRAME_SECONDS) / self.speed
             if now < due:
                 time.sleep(min(due - now, IDLE_SECONDS) if self.frame is start else 0)
                 return
             self._shown_at = max(due, now - 0.2)  # time lost to a stall is not made up in a rush
             self._step_to(self._upcoming)
             self._count_frame()
-            if self._shown_at + 1 / self._frames.source.fps / self.speed > time.perf_counter():
+            if (
+                self._shown_at + self._frames.source.slowdown / self._frames.source.fps / self.speed
+                > time.perf_counter()
+            ):
                 return  # show it before decoding the next
 
     def _step_to(self, frame: Frame) -> None:

@@ -30,7 +30,7 @@ from sketchtrack.sequences.tracks.sidecar import read_info
 def play_recording(request: TrackRequest, tracks: Path | None, choice: TrackerChoice | None, speed: float) -> None:
     """Open the window on the request's source, with earlier work from `tracks`, and save what is done in it."""
     info = read_info(tracks) if tracks else None
-    fps = request.fps or (info.fps if info else None)
+    fps = request.fps or (info.given_fps if info else None)
     channel = info.channel if info and request.channel is None else request.channel
     with open_source(request.address, fps, channel=channel) as opened, ExitStack() as ending:
         assert isinstance(opened.source, Recording)

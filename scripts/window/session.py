@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from sketchtrack.box import Box
 from sketchtrack.protocols import Inspection
+from sketchtrack.sequences.drawing.colours import Colour, colour_of
 from sketchtrack.sequences.edits.store import TrackStore
 from sketchtrack.sequences.sources.source import Frame
 from sketchtrack.sequences.tracks.track_file import TrackRow
@@ -76,6 +77,11 @@ class Session(ABC):
 
     def labels(self) -> dict[int, str]:
         return {target: track.label for target, track in self.store.now.tracks.items()} if self.store else {}
+
+    def colours(self) -> dict[int, Colour]:
+        """Those that were chosen in the editor."""
+        tracks = self.store.now.tracks if self.store else {}
+        return {target: colour_of(track.colour) for target, track in tracks.items() if track.colour}
 
     def truths(self) -> list[Box]:
         return []

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from sketchtrack.sequences.drawing.tags import Colour
+from sketchtrack.sequences.drawing.colours import Colour
 
 BACKGROUND: Colour = (34, 30, 28)
 RAISED: Colour = (66, 60, 56)

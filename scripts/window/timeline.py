@@ -4,8 +4,7 @@ import numpy as np
 
 from sketchtrack.cli.window.layout import Area
 from sketchtrack.cli.window.text import FAINT, FOREGROUND, RAISED, fill, write
-from sketchtrack.sequences.drawing.overlay import LOST, target_colour
-from sketchtrack.sequences.drawing.tags import WHITE
+from sketchtrack.sequences.drawing.colours import LOST, WHITE, colour_of, target_hex
 from sketchtrack.sequences.edits.store import Snapshot
 from sketchtrack.sequences.edits.track import State
 
@@ -36,7 +35,8 @@ def draw_timeline(canvas: np.ndarray, area: Area, now: Snapshot, length: int, fr
         for target in members:
             np.maximum(states, np.maximum.reduceat(now.tracks[target].states(range(length))[0], firsts), out=states)
         canvas[top : top + pitch - 2, area.slices[1]] = _PALETTE[states]
-        write(canvas, name, 6, top + pitch // 2 - 1, target_colour(members[0]) if name.startswith("#") else FAINT)
+        colour = colour_of(now.tracks[members[0]].colour or target_hex(members[0])) if name.startswith("#") else FAINT
+        write(canvas, name, 6, top + pitch // 2 - 1, colour)
         top += pitch
     x = area.left + int((frame + 0.5) * area.width / length)
     fill(canvas, x - 1, area.top + 2, 2, area.height - 2, FOREGROUND)

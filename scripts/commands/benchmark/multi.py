@@ -12,7 +12,7 @@ from sketchtrack.cli.commands.evaluation_output import show, stage_bar
 from sketchtrack.cli.console import say
 from sketchtrack.eval.benchmarks.footage.detections import compare_on_detections
 from sketchtrack.eval.benchmarks.footage.several import LIGHTS, compare_on_mot
-from sketchtrack.eval.benchmarks.multi_speed import growth, ten_targets, thread_scaling
+from sketchtrack.eval.benchmarks.multi_speed import Workload, growth, ten_targets, thread_scaling
 from sketchtrack.eval.running.subjects import mot_sequences
 from sketchtrack.eval.scoring.identities import INSTALL_ADVICE, trackeval_metrics
 
@@ -26,22 +26,24 @@ _COMPARED = "default,particles-euclidean,bigl,independent"
 
 @app.command("multi")
 def benchmark_multi(tracker: TrackerName = "default", peer: Peer = "csrt", frames: Frames = 90) -> None:
-    """Ten targets on drawn 720p video against a peer, and time and memory from 5 targets to 50."""
+    """Ten targets on drawn 720p video against a peer, and time and memory for 10, 100 and 1,000 targets."""
     ours = parse_tracker(tracker, {})
     show(ten_targets(ours, optional_peer(peer), frames))
-    show(growth(ours, frames))
+    show(growth(ours))
 
 
 @app.command("threads")
 def benchmark_threads(
+    sequence: Annotated[Path | None, typer.Argument(help="A MOTChallenge sequence, in place of drawn video.")] = None,
     tracker: TrackerName = "default",
-    targets: Annotated[int, typer.Option(min=1, max=200, help="How many targets to follow.")] = 20,
+    targets: Annotated[int, typer.Option(min=1, max=200, help="How many targets to draw.")] = 20,
     threads: Annotated[int, typer.Option(min=2, max=256, help="How many threads to compare with one.")] = 2,
     frames: Frames = 90,
     repeats: Annotated[int, typer.Option(min=1, help="Each time is the least of this many.")] = 3,
 ) -> None:
-    """Many targets on drawn 720p video, on several threads against one."""
-    show(thread_scaling(parse_tracker(tracker, {}), targets, threads, frames, repeats))
+    """Many targets, on several threads against one."""
+    work = Workload.of(mot_sequences(sequence)[0], frames) if sequence else Workload.drawn(targets, frames)
+    show(thread_scaling(parse_tracker(tracker, {}), work, threads, repeats))
 
 
 @app.command("mot")

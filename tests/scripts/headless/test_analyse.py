@@ -11,6 +11,7 @@ from sketchtrack.sequences import open_source, read_tracks, write_tracks
 from sketchtrack.sequences.drawing.figures import save_figure
 from sketchtrack.sequences.measurements import Calibration, measure
 from sketchtrack.sequences.measurements.arena import arena_picture
+from sketchtrack.sequences.measurements.drift import measure_drift
 from sketchtrack.sequences.measurements.figures import ArenaFigures
 from sketchtrack.sequences.synthetic.clips import daylight_clip
 from sketchtrack.sequences.synthetic.walks import walk_clip
@@ -120,8 +121,7 @@ def test_the_arena_is_shown_without_its_targets_and_a_moving_camera_is_noticed()
     difference = np.abs(picture.astype(int) - clip.frame(0).image).max(2)
     assert difference[:, :320].max() == 0 and difference[125:155, 340:370].mean() < 30  # the second is painted over
     clip = daylight_clip()
-    with pytest.warns(UserWarning, match="seems to move"):
-        arena_picture(clip, true_rows(clip))
+    assert measure_drift(clip, true_rows(clip)).shift == pytest.approx(np.hypot(*clip.pans.T).max(), rel=0.05)
 
 
 def test_the_picture_the_path_and_the_scale_bar_agree_in_a_view_from_above():

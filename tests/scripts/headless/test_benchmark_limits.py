@@ -13,6 +13,7 @@ def _small_frames(monkeypatch):
     monkeypatch.setattr(whole_commands, "LARGE_SIZE", (640, 360))
 
 
+@pytest.mark.slow
 def test_each_case_is_made_and_one_of_each_command_is_measured(run, monkeypatch):
     cases, made = whole_commands._cases, []
 

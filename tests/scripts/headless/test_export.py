@@ -1,3 +1,6 @@
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,8 +10,10 @@ import numpy as np
 import pytest
 
 from sketchtrack.box import Box
+from sketchtrack.cli.main import run_command
 from sketchtrack.sequences import open_source
 from sketchtrack.sequences.drawing.trajectory_plot import trajectory_figure
+from sketchtrack.sequences.outlines.outline_file import Outlines, write_outlines
 from sketchtrack.sequences.tracks.sidecar import TrackInfo
 from sketchtrack.sequences.tracks.stored import StoredTracks
 from sketchtrack.sequences.tracks.track_file import TrackRow, write_tracks
@@ -28,7 +33,7 @@ def _track_file(_in_an_empty_folder):
 
 
 def test_otb_counts_pixels_from_1_and_keeps_lines_in_step(run):
-    printed = run("export", "t.csv", "--format", "otb", "--out", "Jogging.txt")
+    printed = run("export", "t.csv", "--format", "otb", "--out", "Jogging.txt", "--keep-lost")
     assert Path("Jogging-1.txt").read_text() == "".join(f"{11 + frame},21.5,30,40\n" for frame in range(5))
     assert Path("Jogging-5.txt").read_text() == "52,21.5,30,40\nNaN,NaN,NaN,NaN\n54,21.5,30,40\n"
     assert "Jogging-5.txt. Its first line is frame 1" in printed
@@ -57,7 +62,9 @@ def test_got10k_reads_the_otb_file(run):
         Path(f"otb/Boy/img/{number:04}.jpg").touch()
     run("export", "t.csv", "--format", "otb", "--id", 1, "--out", "otb/Boy/groundtruth_rect.txt")
     _, boxes = datasets.OTB("otb", download=False)[0]
-    np.testing.assert_array_equal(boxes - (1, 1, 0, 0), [row.box for row in ROWS if row.id == 1])
+    np.testing.assert_array_equal(
+        boxes - (1, 1, 0, 0), [[np.nan] * 4 if row.lost else row.box for row in ROWS if row.id == 1]
+    )
 
 
 def test_motmetrics_reads_the_mot_file(run):
@@ -81,9 +88,9 @@ def test_datumaro_reads_the_cvat_file(run):
 
 def test_a_foreign_json_file_beside_the_tracks_is_passed_over(run):
     Path("t.json").write_text("[]")
-    with pytest.warns(UserWarning, match="t.json"):
+    with pytest.warns(UserWarning, match="t.json|length"):
         run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml")
-    assert ElementTree.parse("cvat.xml").findtext(".//size") == "6"
+    assert ElementTree.parse("cvat.xml").findtext(".//size") == "5"
 
 
 def test_a_source_that_is_named_is_checked_and_never_replaced(run, refused, footage):
@@ -107,6 +114,9 @@ def test_mistakes(refused):
     assert "otb, mot, cvat" in refused("export", "t.csv", "--format", "voc", "--out", "a")
     assert "one of 1, 5" in refused("export", "t.csv", "--format", "otb", "--out", "a", "--id", 2)
     assert "XML forbids" in refused("export", "t.csv", "--format", "cvat", "--out", "a", "--label", "\x01")
+    assert "only boxes" in refused("export", "t.csv", "--format", "mot", "--out", "a", "--masks")
+    assert "sketchtrack refine" in refused("export", "t.csv", "--format", "cvat", "--out", "a", "--masks")
+    assert "for otb" in refused("export", "t.csv", "--format", "yolo", "--out", "a", "--keep-lost")
     assert "holds no rows" in refused("plot", "mine.txt")
     assert not Path("a").exists()
 
@@ -122,16 +132,105 @@ def test_the_plot_shows_centres_as_in_the_image_and_breaks_where_lost(run):
     np.testing.assert_array_equal(dotted[0], [np.nan, 26, 27, 28, np.nan])
 
 
-@pytest.mark.parametrize("info", [None, replace(INFO, frame_count=None), replace(INFO, frame_count=9)])
-def test_cvat_closes_the_last_span_unless_the_video_is_known_to_end_there(run, info):
-    write_tracks("open.csv", ROWS, info)
-    run("export", "open.csv", "--format", "cvat", "--out", "cvat.xml")
+def last_marks():
     root = ElementTree.parse("cvat.xml").getroot()
-    assert [(track[-1].get("frame"), track[-1].get("outside")) for track in root.iter("track")] == [
-        ("5", "1"),
-        ("4", "1"),
-    ]
-    assert int(root.findtext(".//stop_frame")) >= 5
+    return [f"{track[-1].get('frame')}:{track[-1].get('outside')}" for track in root.iter("track")]
+
+
+@pytest.mark.parametrize("info", [None, replace(INFO, frame_count=None)])
+def test_cvat_never_marks_a_frame_that_the_video_may_lack(run, info):
+    write_tracks("open.csv", ROWS, info)
+    with pytest.warns(UserWarning, match="--source"):
+        run("export", "open.csv", "--format", "cvat", "--out", "cvat.xml")
+    assert last_marks() == ["4:0", "4:1"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_cvat_closes_the_last_span_where_the_video_is_known_to_go_on(run, footage):
+    write_tracks("t.csv", ROWS, replace(INFO, frame_count=9))
+    write_tracks("bare.csv", ROWS)
+    for arguments in (["t.csv"], ["bare.csv", "--source", footage.path]):
+        run("export", *arguments, "--format", "cvat", "--out", "cvat.xml", "--force")
+        assert last_marks() == ["5:1", "4:1"]
+
+
+def test_cvat_keeps_boxes_within_the_picture(run):
+    boxes = Box(-10, 220, 30, 40), Box(310, -5, 30, 40), Box(330, 0, 30, 40), Box(1, 2, 3, 4)
+    write_tracks("t.csv", [ROWS[0]._replace(frame=frame, box=box) for frame, box in enumerate(boxes)], INFO)
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml")
+    names = "xtl", "ytl", "xbr", "ybr", "outside"
+    shapes = [" ".join(map(box.get, names)) for box in ElementTree.parse("cvat.xml").iter("box")]
+    assert shapes == ["0 220 20 240 0", "310 0 320 35 0", "310 0 320 35 1", "1 2 4 6 0", "1 2 4 6 1"]
+
+
+def test_otb_gives_no_guess_as_truth(run):
+    run("export", "t.csv", "--format", "otb", "--out", "truth.txt", "--id", 1)
+    assert Path("truth.txt").read_text().splitlines()[1:4] == ["12,21.5,30,40", "NaN,NaN,NaN,NaN", "14,21.5,30,40"]
+
+
+@pytest.fixture
+def triangles():
+    """Outlines on even frames, but for 4. The target is lost on 9, and the video ends at 12."""
+    rows = [ROWS[0]._replace(frame=frame, box=Box(frame, 20, 30, 40), lost=frame == 9) for frame in range(13)]
+    write_tracks("t.csv", rows, replace(INFO, frame_count=13))
+    shapes = {frame: [[frame, 20], [frame + 30, 20], [frame, 60.5]] for frame in (0, 2, 6, 8, 10, 12)}
+    write_outlines(Path("t.csv"), Outlines.of((1, at, rows[at].box, [np.array(shapes[at])]) for at in shapes))
+    return shapes
+
+
+@pytest.mark.usefixtures("triangles")
+def test_cvat_interpolates_polygons_only_between_outlines_that_follow_on(run):
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat.xml", "--masks")
+    (track,) = ElementTree.parse("cvat.xml").iter("track")
+    marks = " ".join(f"{shape.get('frame')}:{shape.get('outside')}" for shape in track)
+    assert marks == "0:0 2:0 3:1 6:0 8:0 9:1 10:0 12:0" and {shape.tag for shape in track} == {"polygon"}
+
+
+def test_datumaro_reads_the_cvat_polygons(run, triangles):
+    datumaro = pytest.importorskip("datumaro", reason="Datumaro is not installed")
+    run("export", "t.csv", "--format", "cvat", "--out", "cvat/annotations.xml", "--masks")
+    shapes = {
+        int(item.attributes["frame"]): np.reshape(shape.points, (-1, 2)).tolist()
+        for item in datumaro.Dataset.import_from("cvat", "cvat")
+        for shape in item.annotations
+        if not shape.attributes["outside"]
+    }
+    assert shapes == triangles
+
+
+KILLED = """
+import os, signal
+from sketchtrack.sequences import export_training_set, render
+def progress(done, total):
+    if done > total / 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL")
+@pytest.mark.parametrize(
+    ("call", "command"),
+    [
+        ("export_training_set('t.csv', 'yolo', 'out', progress=progress)", "export t.csv --format yolo --out out"),
+        ("render('t.csv', 'out/v.mp4', progress=progress)", "render t.csv --out out/v.mp4"),
+    ],
+)
+def test_a_rerun_clears_what_a_killed_run_left(run, footage, call, command):
+    with open_source(footage.path) as opened:
+        write_tracks("t.csv", [ROWS[0]._replace(frame=n, confidence=1) for n in range(40)], TrackInfo.of(opened.source))
+    assert subprocess.run([sys.executable, "-c", KILLED + call]).returncode == -signal.SIGKILL
+    assert list(Path("out").glob(".*draft*"))
+    run(*command.split())
+    assert {path.name for path in Path().rglob(".*")} <= {".sketchtrack-written.json"}
+
+
+def test_a_training_set_says_what_it_left_out_and_how_to_get_it_back(footage, capsys):
+    rows = [ROWS[0]._replace(frame=frame, confidence=0.5 if frame < 3 else 0.9) for frame in range(8)]
+    write_tracks("bare.csv", rows)
+    assert run_command(f"export bare.csv --format coco --out set --source {footage.path}".split()) == 0
+    printed = capsys.readouterr()
+    assert "5 images" in printed.out and "contact-sheet.jpg" in printed.out
+    assert "Left out 3 images" in printed.err and "--keep-doubtful" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -170,13 +269,13 @@ def test_a_long_file_is_exported_row_for_row(run):
     rows = [
         TrackRow(f, f / 30, 1, Box(*box), 0.5, gone, False) for f, box, gone in zip(frames, boxes, lost, strict=True)
     ]
-    write_tracks("long.csv", rows)
+    write_tracks("long.csv", rows, replace(INFO, width=4000, height=4000, frame_count=13_001))
     for kind in ("otb", "mot", "cvat"):
         run("export", "long.csv", "--format", kind, "--out", kind)
     seen = np.array(frames)[~lost]
     otb, mot = np.loadtxt("otb", delimiter=","), np.loadtxt("mot", delimiter=",")
-    np.testing.assert_allclose(otb[np.array(frames) - frames[0]] - (1, 1, 0, 0), boxes)
-    assert np.isfinite(otb[:, 0]).sum() == len(frames)
+    np.testing.assert_allclose(otb[seen - frames[0]] - (1, 1, 0, 0), boxes[~lost])
+    assert np.isfinite(otb[:, 0]).sum() == len(seen)
     np.testing.assert_allclose(mot[:, [0, 2, 3, 4, 5]] - (1, 1, 1, 0, 0), np.c_[seen, boxes[~lost]])
     marks = [(int(box.get("frame")), box.get("outside")) for box in ElementTree.parse("cvat").iter("box")]
     assert marks == sorted([(f, "0") for f in seen] + [(f, "1") for f in set(seen + 1) - set(seen)])

@@ -34,6 +34,7 @@ def scores():
     return list(csv.DictReader(Path("out/scores.csv").read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_eval_scores_each_tracker_on_each_sequence(root, run, refused):
     pytest.importorskip("trackeval")
     assert "detector-based" in run("eval", root, "--tracker", "default,particles", "--out", "out", "--workers", 2)
@@ -52,6 +53,7 @@ def test_eval_scores_each_tracker_on_each_sequence(root, run, refused):
     assert results.reused_runs == 1 and f"{results.summaries[0].measures['hota'].value:.6f}" == rows[3]["hota"]
 
 
+@pytest.mark.slow
 def test_eval_without_trackeval_still_gives_the_share_held(root, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "trackeval", None)
     assert run_command(["eval", str(root / "first"), "--out", "out", "--no-plots"]) == 0
@@ -67,6 +69,7 @@ def test_mistakes_are_named_before_anything_runs(root, refused):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_the_side_by_side_table_has_both_lights(root, run):
     lines = run("benchmark", "mot", root, "--tracker", "default,particles-euclidean", "--seeds", "1").splitlines()
     assert [line.strip() for line in lines if line.strip() in ("clean", "dimmed")] == ["clean", "dimmed"]
@@ -74,6 +77,7 @@ def test_the_side_by_side_table_has_both_lights(root, run):
     assert len(rows) == 4 and all(float(held) > 0.8 for row in rows for held in row[1:4])
 
 
+@pytest.mark.slow
 def test_the_speed_benchmark_gives_a_ratio_and_memory_that_is_at_most_linear(run, monkeypatch):
     monkeypatch.setattr(multi_speed, "SIZE", (320, 180))
     monkeypatch.setattr(multi_speed, "COUNTS", (5, 50))

@@ -60,6 +60,7 @@ def test_a_missing_libgl_is_one_line_that_says_what_to_do(launch, tmp_path):
     assert process.returncode == 1 and "libGL.so.1" in line and "opencv-python-headless" in line
 
 
+@pytest.mark.slow
 def test_a_warm_run_into_a_closed_pipe_says_nothing(run, launch, footage):
     arguments = ("track", footage.path, "--box", footage.box(), "--out", "-")
     run(*arguments)
@@ -70,6 +71,7 @@ def test_a_warm_run_into_a_closed_pipe_says_nothing(run, launch, footage):
     assert "Traceback" not in errors and "Broken" not in errors
 
 
+@pytest.mark.slow
 def test_a_first_run_says_why_it_is_slow(launch, footage, tmp_path):
     empty_cache = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     process = launch("track", footage.path, "--box", footage.box(), env=empty_cache)
@@ -100,6 +102,7 @@ def test_a_lost_target_looks_different_and_the_frame_is_untouched(box):
     assert (lost == LOST).all(2).any() and not (lost == target_colour(1)).all(2).any()
 
 
+@pytest.mark.slow
 def test_the_demo_loses_its_target_under_the_leaf_and_finds_it_again(run):
     run("demo", "--out", "demo", "--no-window")
     table = pd.read_csv("demo/daylight.csv")
@@ -109,6 +112,7 @@ def test_the_demo_loses_its_target_under_the_leaf_and_finds_it_again(run):
     assert scores[:250].min() > 0.5 and scores[320:].min() > 0.5
 
 
+@pytest.mark.slow
 def test_the_dusk_demo_keeps_three_identities_and_replaces_only_its_own_output(run, refused):
     Path("dusk.csv").write_text("mine")
     assert "--force" in refused("demo", "--scene", "dusk", "--out", ".")

@@ -139,6 +139,7 @@ def test_late_detections_start_targets_where_they_are_now(commanded, footage, la
     assert len(last) == 20 and best_overlaps(footage, last.frame, last[["x", "y", "w", "h"]]).min() > 0.6
 
 
+@pytest.mark.slow
 def test_another_process_steers_a_stream(serve, launch):
     server = serve()
     process = launch("track", server.url(), "--commands", "-", "--out", "-", stdin=subprocess.PIPE)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -40,6 +41,7 @@ def test_a_slow_consumer_gets_the_newest_frame_and_drops_are_counted(serve, wait
 
 
 @pytest.mark.parametrize("scheme", ["http", "rtsp"])
+@pytest.mark.slow
 def test_a_stall_and_a_restart_are_both_survived(serve, wait_until, scheme):
     server = serve()
     with pytest.warns(SourceWarning) as caught, LiveSource(server.url(scheme), timeout=0.7) as source:
@@ -115,7 +117,7 @@ def test_a_video_over_http_that_always_breaks_off_is_an_error(serve, footage, re
 class Webcam:
     """Stands in for cv2.VideoCapture: 640x480, or 1280x720 if asked for Motion JPEG. Its third picture is bad."""
 
-    def __init__(self, _):
+    def __init__(self, *_):
         self.settings, self.reads, Webcam.opened_on = {}, 0, threading.current_thread()
 
     def set(self, setting, value):
@@ -152,6 +154,7 @@ def test_macos_opens_its_camera_on_the_main_thread(monkeypatch):
     assert Webcam.opened_on is threading.main_thread()
 
 
+@pytest.mark.slow
 def test_a_stream_that_stays_away_ends_the_run_with_its_rows_and_no_password(serve, launch):
     server = serve()
     noisy = {**os.environ, "SKETCHTRACK_DEBUG": "", "OPENCV_LOG_LEVEL": "DEBUG", "OPENCV_FFMPEG_LOGLEVEL": "56"}
@@ -165,6 +168,7 @@ def test_a_stream_that_stays_away_ends_the_run_with_its_rows_and_no_password(ser
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_json_lines_arrive_as_tracked_and_ctrl_c_works_during_a_stall(serve, launch):
     server = serve()
     process = launch("track", server.url(), "--box", BOX, "--out", "-", "--timeout", 600)
@@ -194,17 +198,99 @@ def test_a_missing_or_busy_camera_gets_advice(refused, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("url", "shown"),
     [
-        "rtsp://ann:hunter2@cam.invalid/a",
-        "rtsp://ann:a@b/c#hunter2?@cam.invalid:554/a",
-        "http://cam.invalid/a?user=ann&PWD=hunter2&size=2",
-        "rtsp://cam.invalid/user=ann_password=hunter2_channel=1",
-        "https://cam.invalid/a?access_token=hunter2",
-        "http://cam.invalid/a?password=a@hunter2",
-        "ann:hunter2@cam.invalid/a",
+        ("rtsp://ann:hunter2@cam.invalid:554/a", "rtsp://***@cam.invalid:554/***"),
+        ("rtsp://cam.invalid:554", "rtsp://cam.invalid:554"),
+        ("http://[::1]:80/a?p=hunter2", "http://[::1]:80/***"),
+        *((f"http://cam.invalid/a?{key}=hunter2", "http://cam.invalid/***") for key in ("psw", "jwt", "hmac", "user")),
+        ("https://cam.invalid/token/hunter2/a.m3u8", "https://cam.invalid/***"),
+        ("rtmp://cam.invalid/live/hunter2", "rtmp://cam.invalid/***"),
+        ("srt://cam.invalid:9000?passphrase=hunter2", "srt://cam.invalid:9000/***"),
+        ("http://cam.invalid#hunter2", "http://cam.invalid/***"),
+        ("rtsp:/ann:hunter2@cam.invalid/a", "rtsp:/***@cam.invalid/***"),
+        ("ann:hunter2@cam.invalid/a", "***@cam.invalid/***"),
+        ("cam.invalid/a?p=hunter2", "cam.invalid/***"),
+        ("cam.invalid:80/token/hunter2", "cam.invalid:80/***"),
+        # Which part is the host cannot be told.
+        ("rtsp://ann:a@b/c#hunter2?@cam.invalid:554/a", "rtsp://***"),
+        ("http://cam.invalid/a?password=a@hunter2", "http://***"),
+        ("rtsp://ann:hunter2", "rtsp://***"),
     ],
 )
-def test_secrets_are_masked(url):
-    for masked in (without_secrets(url), masked_text(f"no video from {url} today")):
-        assert "hunter2" not in masked and "cam.invalid" in masked
+def test_only_an_addresses_scheme_host_and_port_are_shown(url, shown):
+    assert without_secrets(url) == shown
+    for typed in (url, shown):
+        assert masked_text(f"no video from {typed}; see (a.csv)") == f"no video from {shown}; see (a.csv)"
+
+
+def test_an_address_with_spaces_is_masked_whole():
+    url = "rtsp://ann:my hunter2 word@cam.invalid/a b"
+    assert masked_text(f"extra argument ({url})", [f"--source={url}"]) == "extra argument (rtsp://***@cam.invalid/***)"
+
+
+def test_no_part_of_a_path_or_query_reaches_a_file_or_a_message(serve, run, refused):
+    server, secrets = serve(), "/token/hunter3/?p=hunter4"
+    printed = run("track", server.url() + secrets, "--box", BOX, "--frames", 3)
+    printed += refused("track", server.url(login="ann:hunter5") + secrets, "--box", BOX, "--out", "b.csv")
+    assert "hunter" not in printed + Path("tracks.json").read_text() and f"127.0.0.1:{server.port}" in printed
+
+
+def test_an_outage_leaves_a_gap_and_a_stream_that_returns_larger_is_scaled(serve, wait_until):
+    server = serve()
+    with LiveSource(server.url(), timeout=0.5) as source:
+        wait_until(lambda: source.latest(5).number > 12)
+        server.stop()
+        wait_until(lambda: not source.connected)
+        last = source.latest()
+        number, stopped = source._received, time.monotonic()
+        time.sleep(1)
+        serve(server.port).picture = cv2.resize(server.picture, (320, 200))
+        frame = source.latest(30)
+        assert 0.5 < (frame.number - number) / 30 / (time.monotonic() - stopped) < 1.5
+        assert frame.image.shape == server.picture.shape and (last is None or frame.time > last.time + 1)
+        assert np.abs(frame.image[20:].astype(int) - server.picture[20:]).mean() < 5
+
+
+def test_a_given_rate_times_a_stream_and_a_video_over_http(serve, footage):
+    server = serve()
+    with LiveSource(server.url(), fps=240) as source:
+        frames = list(islice(source.frames(), 5))
+    assert [frame.time for frame in frames] == [frame.number / 240 for frame in frames]
+    server.file = footage.path.read_bytes()
+    with LiveSource(server.url(), fps=240) as source:
+        assert list(source.frames())[-1].time == pytest.approx(39 / 240) and source.time_origin == "given"
+
+
+def test_a_stream_that_never_gives_a_whole_picture_times_out_or_is_cancelled(serve):
+    server, cancelled = serve(), threading.Event()
+    server.cut_jpegs = dict.fromkeys(range(10_000), 2000)
+    with pytest.raises(ConnectionError, match="no video"):
+        LiveSource(server.url(), timeout=0.5)
+    threading.Timer(0.2, cancelled.set).start()
+    with pytest.raises(ConnectionError, match="cancelled"):
+        LiveSource(server.url(), timeout=600, cancelled=cancelled)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="V4L2 is Linux's")
+@pytest.mark.parametrize(("address", "device"), [("987", 987), ("/dev/video987", "/dev/video987")])
+def test_a_camera_is_opened_through_v4l2(monkeypatch, address, device):
+    opened = []
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *given: opened.append(given) or Webcam())
+    LiveSource(address).close()
+    assert opened == [(device, cv2.CAP_V4L2)]
+
+
+def test_the_timeout_reaches_a_camera_whose_read_never_returns(monkeypatch, wait_until):
+    released = threading.Event()
+
+    class Stalling(Webcam):
+        def read(self):
+            return (released.wait(), None) if self.reads > 5 else super().read()
+
+    monkeypatch.setattr(cv2, "VideoCapture", Stalling)
+    with LiveSource("987", timeout=0.2) as source:
+        try:
+            wait_until(lambda: source.reconnections, seconds=9)
+        finally:
+            released.set()

@@ -129,7 +129,7 @@ def test_json_lines_are_all_that_standard_output_holds(run, footage):
     lines = run("track", footage.path, "--box", footage.box(), "--out", "-").splitlines()
     assert not list(Path().iterdir())
     run("track", footage.path, "--box", footage.box())
-    pd.testing.assert_frame_equal(pd.DataFrame(map(json.loads, lines)), pd.read_csv("tracks.csv"))
+    pd.testing.assert_frame_equal(pd.DataFrame(map(json.loads, lines)).apply(pd.to_numeric), pd.read_csv("tracks.csv"))
 
 
 @pytest.mark.parametrize(
@@ -188,6 +188,7 @@ def test_only_a_forced_run_that_can_start_replaces_a_file(run, refused, footage)
     assert len(pd.read_csv("tracks.csv")) == 2
 
 
+@pytest.mark.slow
 def test_several_sources_match_single_runs_and_survive_a_bad_one(run, launch, footage):
     for target, folder in enumerate(("a", "b")):
         Path(folder).mkdir()

@@ -23,6 +23,7 @@ class Camera:
     """Has a new frame each time it is asked."""
 
     name, width, height, fps, count, ended, dropped = "camera", 320, 240, 30, None, False, 0
+    is_buffered = is_finished = False
 
     def __init__(self, frames):
         self._frames = iter(frames)
@@ -118,7 +119,7 @@ def test_the_camera_is_asked_for_the_size_and_rate(run, monkeypatch):
     class Capture:
         set, get, release = asked.__setitem__, asked.get, lambda _: None
 
-        def __init__(self, index):
+        def __init__(self, index, *_):
             assert index == 3
 
         def read(self):
@@ -133,13 +134,13 @@ def test_the_camera_is_asked_for_the_size_and_rate(run, monkeypatch):
     assert read_info(Path("a.csv")).fps == 15
 
 
-def test_a_change_of_size_stops_the_run_with_its_rows(watch):
-    frames = (frame._replace(image=frame.image[:100]) if frame.number == 4 else frame for frame in CLIP.frames())
-    user, recorded = watch(frames, [Box(*CLIP.truth[0, 0])])
-    with pytest.raises(ValueError, match="frame 4: the frame size changed"):
-        run_to(user.session, 9)
+def test_quitting_on_a_held_picture_records_the_frames_that_came_meanwhile(watch):
+    user, recorded = watch(CLIP.frames(), [Box(*CLIP.truth[0, 0])])
+    user.session.paused = True
+    for _ in range(20):
+        user.session.tick()
     user.session.tracking.finish()
-    assert len(recorded) == 4
+    assert [row.frame for row in recorded] == list(range(21))
 
 
 def test_the_backlog_is_bounded_and_evenly_spaced():

@@ -14,12 +14,13 @@ from sketchtrack.cli.commands import play
 from sketchtrack.cli.window import playing
 from sketchtrack.cli.window.keys import ACTIONS
 from sketchtrack.cli.window.screen import Pointer
+from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.opening import open_source
 from sketchtrack.sequences.sources.images import ImageFiles
 from sketchtrack.sequences.sources.video import VideoFile
 from sketchtrack.sequences.sources.video_writer import VideoWriter
 from sketchtrack.sequences.synthetic.clips import plain_clip
-from sketchtrack.sequences.tracks.rows import DOUBT, TrackRow
+from sketchtrack.sequences.tracks.rows import TrackRow
 from sketchtrack.sequences.tracks.sidecar import read_info
 from sketchtrack.sequences.tracks.track_file import read_tracks
 
@@ -79,18 +80,19 @@ def test_a_second_target_may_join_at_any_frame(player):
     assert fit(track_of(user, 1), 0) > 0.5 and fit(track_of(user, 2), 2) > 0.5
 
 
-def test_a_correction_is_tracked_again_between_the_keyframes_round_it_and_leaves_the_rest_alone(player):
+def test_a_correction_mends_the_stretch_that_was_wrong_and_leaves_the_rest_alone(player):
     rows = [row._replace(keyframe=True) if row.frame in (5, 20) else row for row in true_rows(2)]
+    rows = [row._replace(box=Box(5, 5, 30, 30)) if row.id == 1 and 10 <= row.frame < 15 else row for row in rows]
     user = player(CLIP, rows)
-    user.go_to(10)
-    user.click(TRUTH[10, 0])
-    user.drag(TRUTH[10, 0])
+    user.go_to(12)
+    user.click((5, 5, 30, 30))
+    user.drag(TRUTH[12, 0])
     user.press("t")
     changed = [row for row in all_rows(user) if row not in rows]
-    assert [(row.frame, row.id) for row in changed] == [(frame, 1) for frame in range(6, 20)]
+    assert {*range(10, 15)} <= {row.frame for row in changed} <= {*range(7, 18)} and {row.id for row in changed} == {1}
     assert fit(changed, 0) > 0.6 and len(all_rows(user)) == 60
     user.press("u")
-    assert all_rows(user) == rows and user.session.frame.number == 10
+    assert all_rows(user) == rows and user.session.frame.number == 12
 
 
 def test_keyframes_that_disagree_are_both_honoured_and_the_frames_between_are_flagged(player):
@@ -323,7 +325,7 @@ def test_mistakes_get_one_line(session_of, run, refused, footage):
     assert "outside" in refused("play", footage.path, "--box", "900,0,10,10")
     Path("tracks.json").write_text(Path("tracks.json").read_text().replace('"width": 320', '"width": 640'))
     assert "640x240" in refused("play", footage.path, "--tracks", "tracks.csv")
-    Path("long.csv").write_text(Path("tracks.csv").read_text() + "2000000000,9,1,1,1,5,5,1,0,0,0,0,0\n")
+    Path("long.csv").write_text("frame,time,id,x,y,w,h,confidence,lost,keyframe\n2000000000,9,1,1,1,5,5,1,0,0\n")
     assert "frame 2000000000" in refused("play", footage.path, "--tracks", "long.csv")
 
 

@@ -15,10 +15,10 @@ import pytest
 from sketchtrack.box import overlap
 from sketchtrack.cli.window.keys import KEYS
 from sketchtrack.cli.window.layout import WindowLayout
+from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.drawing.overlay import target_colour
 from sketchtrack.sequences.sources.video import count_packets
 from sketchtrack.sequences.synthetic.clips import plain_clip
-from sketchtrack.sequences.tracks.rows import DOUBT
 from sketchtrack.sequences.tracks.track_file import read_tracks
 
 BOX = ["x", "y", "w", "h"]

@@ -1,0 +1,1 @@
+"""`sketchtrack reproduce`: the experiments of the two papers."""
