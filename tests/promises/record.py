@@ -1,6 +1,7 @@
 """Records what the installed release offers and stores, for test_promises.py to hold later ones to.
 
-Run it once for each release, with that release installed: python tests/promises/record.py
+Run it once for each release, with that release installed and checked out: python tests/promises/record.py NAME
+Then open the recorded clip in the editor, and do what `test_the_editors_work_opens_whole` looks for.
 """
 
 import contextlib
@@ -9,16 +10,17 @@ import inspect
 import io
 import json
 import re
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-import sketchtrack
 from sketchtrack import metric
 from sketchtrack.cli.main import run_command
 
 PUBLIC_MODULES = ("sketchtrack", "sketchtrack.eval", "sketchtrack.metric", "sketchtrack.sequences")
+PUBLIC_MODULES += ("sketchtrack.sequences.measurements",)
 FRAMES, TRACKED = 24, 14
 
 
@@ -90,19 +92,29 @@ def write_json(file, entries):
     Path(file).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def record():
-    write_json("flags.json", flags())
-    write_json("signatures.json", signatures())
+def last_word(name):
+    return re.findall(r"[\w-]+", name)[-1]
+
+
+def record(manual):
+    """Only what the manual names is promised."""
+    words = set(re.findall(r"[\w-]+", manual))
+    lines = {line: [flag for flag in own if flag in words] for line, own in flags().items()}
+    write_json("flags.json", {line: own for line, own in lines.items() if not line.startswith("sketchtrack benchmark")})
+    write_json("signatures.json", {name: own for name, own in signatures().items() if last_word(name) in words})
     write_metrics()
     write_clip()
     Path("starts.csv").write_text("frame,id,x,y,w,h\n0,1,10,12,20,20\n18,2,73,63,18,18\n")
-    command("track", "clip.mp4", "--starts", "starts.csv", "--frames", TRACKED, "--seed", 3, "--out", "tracks.csv")
+    settings = "--frames", TRACKED, "--seed", 3, "--save-targets", "targets.npz"
+    command("track", "clip.mp4", "--starts", "starts.csv", *settings, "--out", "tracks.csv")
+    write_json("tracks.json", json.loads(Path("tracks.json").read_text()) | {"source_path": "/videos/clip.mp4"})
     command("export", "tracks.csv", "--format", "mot", "--out", "tracks.mot")
     command("eval", "clip.mp4", "--no-plots", "--workers", 1, "--out", "report")
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / "releases" / sketchtrack.__version__
+    pages = [Path("README.md"), *(page for page in Path("docs").glob("*.md") if page.name != "contributing.md")]
+    text, folder = "".join(page.read_text("utf-8") for page in pages), Path(__file__).parent / "releases" / sys.argv[1]
     (folder / "metrics").mkdir(parents=True)
     with contextlib.chdir(folder):
-        record()
+        record(text)

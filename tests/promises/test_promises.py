@@ -1,7 +1,12 @@
-"""What each release offered keeps working, and what it stored opens whole. record.py wrote the folders in releases/."""
+"""The two promises. record.py wrote the folders in releases/.
+
+A program that follows the last release's manual keeps working, unless the changelog gives the upgrade step.
+What any release stored opens whole, with no such excuse.
+"""
 
 import csv
 import json
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -15,11 +20,17 @@ from sketchtrack import metric
 from sketchtrack.box import overlap
 from sketchtrack.eval import evaluate
 from sketchtrack.eval.running.store import read_run
+from sketchtrack.presets import multi_names
 from sketchtrack.sequences import read_tracks
+from sketchtrack.sequences.edits.work_file import read_edits, snapshot_of
+from sketchtrack.sequences.tracks.sidecar import read_info
 
 HERE = Path(__file__).parent
 TODAY = runpy.run_path(str(HERE / "record.py"))
-command = TODAY["command"]
+command, last_word = TODAY["command"], TODAY["last_word"]
+LAST = HERE / "releases/9db2784"
+CHANGELOG = "".join(page.read_text("utf-8") for page in HERE.parents[1].glob("CHANGELOG.md"))
+UPGRADED = set(re.findall(r"`(?:\w+\.)*([\w-]+)`", CHANGELOG))
 
 # Options are keywords that no signature shows. Each value differs from its default.
 ENGINE = {"learner": "pola", "centres": "random", "sketch_length": 6, "long_term": False, "turn": False}
@@ -41,10 +52,16 @@ def release(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
 
 
+@pytest.fixture
+def last_release(tmp_path, monkeypatch):
+    """For the kinds of file that the first release did not have."""
+    monkeypatch.chdir(shutil.copytree(LAST, tmp_path / "release"))
+
+
 @pytest.fixture(scope="module")
 def frames():
-    video = cv2.VideoCapture(str(HERE / "releases/0.1.0/clip.mp4"))
-    return [video.read()[1] for _ in range(4)]
+    video = cv2.VideoCapture(str(LAST / "clip.mp4"))
+    return [video.read()[1] for _ in range(24)]
 
 
 def recorded(file):
@@ -55,8 +72,13 @@ def rows(file):
     return list(csv.DictReader(Path(file).read_text().splitlines()))
 
 
-def broken_calls(old, new):
+def not_upgraded(options):
+    return {name: value for name, value in options.items() if name not in UPGRADED}
+
+
+def broken_calls(old, new, excused=()):
     """Why a call that suited the old parameters may fail with the new ones."""
+    old = [each for each in old if each[0] not in excused or each[0] in keywords(new)]
     placed = [[name for name, kind, _ in each if kind.startswith("POSITIONAL")] for each in (old, new)]
     needed = [[name for name, _, is_needed in each if is_needed] for each in (old, new)]
     faults = ["the order changed"] * (placed[1][: len(placed[0])] != placed[0])
@@ -86,23 +108,22 @@ def test_a_broken_call_is_noticed(today, faults):
     assert broken_calls(TODAY["parameters"](released), TODAY["parameters"](today)) == faults
 
 
-def test_every_name_takes_the_calls_that_it_took(release):
-    then, now = recorded("signatures.json"), TODAY["signatures"]()
-    assert sorted(set(then) - set(now)) == []
-    assert {name: faults for name, old in then.items() if old and (faults := broken_calls(old, now[name]))} == {}
+def test_every_name_takes_the_calls_that_it_took():
+    then, now = recorded(LAST / "signatures.json"), TODAY["signatures"]()
+    assert [name for name in then if name not in now and UPGRADED.isdisjoint(name.split("."))] == []
+    calls = {name: broken_calls(old, now[name], UPGRADED) for name, old in then.items() if old and name in now}
+    assert {name: faults for name, faults in calls.items() if faults} == {}
 
 
-def test_every_command_takes_the_flags_that_it_took(release):
-    now = TODAY["flags"]()
-    gone = [
-        (line, flag) for line, own in recorded("flags.json").items() for flag in own if flag not in now.get(line, ())
-    ]
-    assert gone == []
+def test_every_command_takes_the_flags_that_it_took():
+    then, now = recorded(LAST / "flags.json"), TODAY["flags"]()
+    gone = [(line, flag) for line, own in then.items() for flag in own if flag not in now.get(line, ())]
+    assert [(line, flag) for line, flag in gone if (flag if line in now else last_word(line)) not in UPGRADED] == []
 
 
 @pytest.mark.parametrize("name", SINGLE)
 def test_every_tracker_of_one_target_takes_its_options(frames, name):
-    tracker = sketchtrack.create(name, 1, **SINGLE[name])
+    tracker = sketchtrack.create(name, 1, **not_upgraded(SINGLE[name]))
     tracker.init(frames[0], (10, 12, 20, 20))
     tracker.update(frames[1], (22, 22))
     tracker.correct(frames[1], (12, 12, 20, 20))
@@ -115,7 +136,9 @@ def test_every_tracker_of_one_target_takes_its_options(frames, name):
 
 @pytest.mark.parametrize("name", MULTI)
 def test_every_tracker_of_several_takes_its_options(frames, name):
-    multi = sketchtrack.create_multi(name, 1, **MULTI[name])
+    if name in UPGRADED and name not in multi_names():
+        pytest.skip("the changelog gives its upgrade step")
+    multi = sketchtrack.create_multi(name, 1, **not_upgraded(MULTI[name]))
     assert [multi.add(frames[0], box) for box in ((10, 12, 20, 20), (91, 63, 18, 18))] == [1, 2]
     assert list(multi.update(frames[1])) == [1, 2]
     multi.correct(1, frames[1], (12, 12, 20, 20))
@@ -146,6 +169,30 @@ def test_a_run_resumes_with_its_rows_its_seed_and_the_target_still_to_come(relea
     assert [(row["frame"], row["id"]) for row in after[-2:]] == [("23", "1"), ("23", "2")]
     assert overlap([float(after[-2][key]) for key in "xywh"], (56, 12, 20, 20)) > 0.5
     assert recorded("tracks.json")["seed"] == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_resume_file_is_used_and_then_deleted(last_release):
+    command("track", "clip.mp4", "--out", "tracks.csv", "--resume")
+    assert not Path("tracks.resume.npz").exists()
+
+
+def test_saved_targets_are_found_again(last_release, frames):
+    tracker = sketchtrack.load("targets.npz")
+    found = [tracker.update(frame) for frame in frames][-1][1]
+    assert not found.lost and overlap(found.box, (56, 12, 20, 20)) > 0.5
+    command("track", "clip.mp4", "--load-targets", "targets.npz", "--out", "again.csv")
+    assert overlap(read_tracks("again.csv")[-1].box, (56, 12, 20, 20)) > 0.5
+
+
+def test_the_editors_work_opens_whole(last_release):
+    """It was killed with a last box, on frame 5, that had reached only the edits file."""
+    path = Path("work.csv")
+    work, frame = read_edits(path, snapshot_of(read_tracks(path), read_info(path)), read_info(path))
+    track = work.tracks[1]
+    assert (frame, track.label, track.colour, track.locked) == (5, "square", "#123456", True)
+    assert (work.arena.scale.unit, [zone.name for zone in work.arena.zones]) == ("mm", ["nest"])
+    assert list(track.keyframes) == [0, 5] and track.row(5).box == (20.5, 12, 20, 20) and 12 not in track.present
 
 
 def test_an_evaluations_runs_boxes_and_scores_open_and_its_folder_resumes(release):
