@@ -59,6 +59,7 @@ class Appearance(Record):
 
     usual_score: float
     usual_bands: float
+    usual_colour: float
     deviation: float  # by which it stands out, in grey levels
     trusted_lessons: float
     held_frames: float
@@ -136,6 +137,7 @@ def hold(own: Appearance, likeness: Likeness, settings: LearningSettings) -> Non
     own.held_frames += 1
     rate = greater(settings.usual_rate, 1 / own.held_frames)
     own.usual_score += rate * (greater(likeness.held, likeness.trusted) - own.usual_score)
+    own.usual_colour += (rate if own.usual_colour else 1.0) * (likeness.colour - own.usual_colour)
     own.usual_bands += rate * (likeness.bands - own.usual_bands)
 
 

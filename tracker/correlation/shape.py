@@ -30,6 +30,7 @@ class ShapeSettings:
     trusted_share: float = 0.3  # some of the trusted filter stops the box from creeping
     restoring: float = 0.05  # the share by which a doubtful box goes back to its last sure shape, a frame
     righting: float = 0.01  # most targets stay upright, so a turn that the picture does not keep up fades
+    tall_righting: float = 0.12  # added for a tall box: a walker's head and the scene behind part as if it leaned
     turnable_size: float = 35.0  # pixels; a smaller target's turn is mostly noise
 
 
@@ -88,3 +89,10 @@ def refined(shape: Shape, pose: Pose, axis: int, step: float, weight: float, set
         turnable = lesser(pose.w * pose.h / settings.turnable_size**2, 1.0)
         change = (change - settings.righting / 2 * math.sin(2 * pose.angle)) * turnable
     return warped(pose, axis, change)
+
+
+@helper
+def righted(pose: Pose, share: float, settings: ShapeSettings) -> Pose:
+    """Turned towards the upright, as far as it is taller than it is wide."""
+    tallness = greater((pose.h**2 - pose.w**2) / (pose.w**2 + pose.h**2), 0.0)
+    return reshaped(pose, 0.0, 0.0, -settings.tall_righting * share * tallness * math.sin(2 * pose.angle))

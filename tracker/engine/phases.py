@@ -7,7 +7,6 @@ import numpy as np
 
 from sketchtrack.appearance.identity import QUEUE
 from sketchtrack.engine.assign import Claims, Objects, assign
-from sketchtrack.engine.confidence import update_confidence
 from sketchtrack.engine.predict import predict, show
 from sketchtrack.engine.propose import propose_blobs, propose_detections, propose_peaks
 from sketchtrack.engine.score import score
@@ -15,6 +14,7 @@ from sketchtrack.engine.search import propose_elsewhere
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import DORMANT, SAVED, Workspace, target_at
 from sketchtrack.engine.update import update
+from sketchtrack.engine.updating.confidence import update_confidence
 from sketchtrack.kernels.linking import routine
 from sketchtrack.kernels.records import Axes, Doubles2, Indices, Record, take_next
 from sketchtrack.pose import get_pose
@@ -98,16 +98,16 @@ def update_and_judge(
         target = target_at(targets[index])
         if not target.repeats:
             update(target, index, scene, presences, detections, settings, work)
-            update_confidence(target, index, scene, presences, weights.confidence)
+            update_confidence(target, index, scene, presences, weights)
 
 
 @routine
-def report(targets: Indices, scenes: Scenes, fixed: Fixed, results: Doubles2, covered: Doubles2) -> bool:
+def report(targets: Indices, scenes: Scenes, results: Doubles2, covered: Doubles2) -> bool:
     """Fill `results`, and learn the background round the boxes, unless a target might be anywhere in it.
 
     Says whether any target's queue of samples is full.
     """
-    scene, weights, background, placed, full = scenes[0], fixed[0].weights, scenes[0].background, True, False
+    scene, background, placed, full = scenes[0], scenes[0].background, True, False
     for index in range(len(targets)):
         target, row = target_at(targets[index]), results[index]
         row[0], row[1], row[2], row[3] = (
@@ -117,7 +117,7 @@ def report(targets: Indices, scenes: Scenes, fixed: Fixed, results: Doubles2, co
             target.box.h,
         )
         row[CONFIDENCE] = target.confidence * (target.state != SAVED)
-        row[LOST], row[CATEGORY] = row[CONFIDENCE] < weights.lost_below, target.category
+        row[LOST], row[CATEGORY] = target.lost or target.state == SAVED, target.category
         row[VX], row[VY] = velocity(target.motion, 0), velocity(target.motion, 1)
         row[ANGLE] = math.degrees(target.turned + target.pose.angle)
         row[DETECTION] = target.candidates[target.chosen].detection if target.chosen >= 0 else -1

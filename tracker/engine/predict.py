@@ -4,6 +4,7 @@ import math
 
 from sketchtrack.compiled import helper
 from sketchtrack.correlation.shape import bounded
+from sketchtrack.engine.rivals import move_rivals
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import COVERED, LOST, SAVED, TRACKED, Target, Workspace, target_at
 from sketchtrack.features.window import PixelView, resample
@@ -57,6 +58,7 @@ def show(target: Target, pose: Pose, presence: Presence) -> None:
     """Lower in the picture is nearer, and a target that has stopped looking like itself is probably behind."""
     box = upright(pose)
     set_pose(presence.box, box)
+    presence.step_x, presence.step_y = pose.x - target.pose.x, pose.y - target.pose.y
     presence.sureness = 0.0 if target.state >= LOST else 1 / (1 + math.exp(-target.belief))
     presence.nearness = box.y + box.h * (0.5 - _UNLIKE_DEPTH * (1 - clamp(target.steadiness, 0.0, 1.0)))
 
@@ -83,6 +85,7 @@ def _predict(target: Target, scene: Scene, settings: Settings) -> None:
         target.anywhere, target.search.burst = True, decision.idle_every
 
     predict_motion(motion, scene.interval, settings.motion)
+    move_rivals(target, scene)
     if scene.zoom != 1:
         pose = bounded(target.reshaping, reshaped(pose, math.log(scene.zoom), 0.0, 0.0))
         set_pose(

@@ -9,7 +9,7 @@ from sketchtrack.correlation.region import NARROW_MARGIN, Region, cut_region, po
 from sketchtrack.correlation.shape import bounded
 from sketchtrack.engine.predict import in_frame
 from sketchtrack.engine.settings import Settings
-from sketchtrack.engine.target import BLOB, COURSE, DETECTION, MOST_CANDIDATES, PEAK, TRACKED, Target, Workspace
+from sketchtrack.engine.target import BLOB, COURSE, DETECTION, LOST, MOST_CANDIDATES, PEAK, TRACKED, Target, Workspace
 from sketchtrack.kernels.lanes import greater, lesser
 from sketchtrack.kernels.linking import routine
 from sketchtrack.kernels.records import Doubles2, Floats2
@@ -134,7 +134,8 @@ def propose_blobs(target: Target, scene: Scene, settings: Settings, work: Worksp
         for index in range(count):
             least = lesser(least, _misfit(target, blobs[index]))
     if least > 1:
-        count = blobs_near(model, scene.picture, expected.x, expected.y, True, settings.blobs, work.blobs)
+        centre = get_pose(target.anchor) if target.state == LOST and target.age % 2 else expected
+        count = blobs_near(model, scene.picture, centre.x, centre.y, True, settings.blobs, work.blobs)
     for _ in range(_MOST_BLOBS if least > 1 else 1):
         best = -1
         for index in range(count):

@@ -4,6 +4,7 @@ import math
 
 from sketchtrack.compiled import subroutine
 from sketchtrack.engine.propose import CATEGORY, LEAST_TRUST, SHORTFALL, H, W, X, Y, same_class
+from sketchtrack.engine.rivals import rival_cues
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import BLOB, COURSE, DETECTION, PEAK, SEARCH, Candidate, Target
 from sketchtrack.features.window import PixelView
@@ -13,11 +14,12 @@ from sketchtrack.kernels.records import Doubles2, floats_of
 from sketchtrack.pose import Pose, clamp, get_pose, overlap_of, placed, shared_area, size_of, sizes_apart, upright
 from sketchtrack.scene.background import sameness
 from sketchtrack.scene.motion import onward, spread
-from sketchtrack.scene.presence import Presences, contact, covered_share
+from sketchtrack.scene.presence import Presences, carried_share, contact, covered_share
 from sketchtrack.scene.scene import Scene
 from sketchtrack.scoring.network import Perceptron, log_odds
 
 MOST_ODDS = 12.0
+_CREEP = 0.03  # sizes a frame
 _VETO = 0.9  # of the odds of what shows neither the target's shape nor its colours, however well it is placed
 _COURSE_ODDS = 1.5  # the most for keeping a course, which falls as far below 0 while the target stays unseen
 _MOST_SHARE = 1.25  # of a usual score, past which a cue says no more
@@ -33,23 +35,22 @@ def score(
     network: Perceptron,
     settings: Settings,
 ) -> None:
-    best, usual_contact = -math.inf, contact(upright(get_pose(target.expected)), presences, index)
-    for each in range(target.count):
-        best = greater(best, target.candidates[each].likeness.steadiness)
+    usual_contact = contact(upright(get_pose(target.expected)), presences, index)
     for each in range(target.count):
         candidate = target.candidates[each]
         cues, box = candidate.cues, get_pose(candidate.box)
         _appearance_cues(target, candidate)
         _motion_cues(target, candidate, scene, settings)
         _blob_cues(target, candidate)
+        rival_cues(target, candidate)
         _detection_cues(target, candidate, scene, detections, settings)
-        cues.behind = lesser(best, _MOST_SHARE) - cues.steadiness
         cues.rigid_steadiness = lesser(cues.steadiness, 1.0) * (1 - cues.blob_trust * (1 - cues.no_blob))
         cues.contradicted = _contradiction(target, box)
         cues.sameness = sameness(scene.background, scene.picture, box, target.appearance.deviation)
         cues.scenery = greater(2 * cues.sameness - 1, 0.0)
         cues.covered, cues.contact = covered_share(box, presences, index), contact(box, presences, index)
         cues.more_contact = greater(cues.contact - usual_contact, 0.0)
+        cues.carried = carried_share(box, box.x - target.pose.x, box.y - target.pose.y, presences, index)
         candidate.odds = clamp(log_odds(network, floats_of(cues)), -2 * MOST_ODDS, 2 * MOST_ODDS)
         coloured = cues.colour_share * (not target.anywhere and cues.bands > -2 * settings.decision.unlike)
         if greater(cues.steadiness, coloured) < settings.decision.unlike and not (cues.covered or cues.detected):
@@ -64,6 +65,12 @@ def score(
 def outside_share(box: Pose, picture: PixelView) -> float:
     frame = Pose(picture.width / 2, picture.height / 2, float(picture.width), float(picture.height), 0.0)
     return 1 - shared_area(box, frame) / (box.w * box.h)
+
+
+@routine
+def stillness(step: float, pace: float) -> float:
+    """From 0 to 1: how far a step falls short of a pace that is more than noise. Both are in target sizes."""
+    return pace / (pace + _CREEP) / (1 + (3 * step / (pace + 1e-3)) ** 2)
 
 
 @routine
@@ -87,6 +94,7 @@ def _appearance_cues(target: Target, candidate: Candidate) -> None:
     cues.recent_colour, cues.colour = seen.recent_colour, seen.colour
     cues.colour_share = clamp(seen.colour / (own.trusted_colours.usual + 1e-3), 0.0, _MOST_SHARE)
     cues.bands = seen.bands - own.usual_bands
+    cues.colour_change = (seen.colour - own.usual_colour) * (own.usual_colour != 0)
     cues.margin, cues.distance, cues.distractor_margin = (
         seen.margin,
         math.log1p(clamp(seen.distance, 0.0, 4.0)),
@@ -110,12 +118,16 @@ def _motion_cues(target: Target, candidate: Candidate, scene: Scene, settings: S
     leap, off_course = sizes_apart(get_pose(target.expected), pose), sizes_apart(course, pose)
     off_camera = sizes_apart(placed(anchor, motion.seen[0] + scene.shift_x, motion.seen[1] + scene.shift_y), pose)
     candidate.elsewhere = candidate.source in (SEARCH, DETECTION) and leap > 0.5
+    same = (target.unsure > 0) / (1 + (4 * leap) ** 2)
+    cues.continues = same * target.followed
     if target.strayed:
         leap = off_camera = off_course
     nearest = lesser(off_course, sizes_apart(anchor, pose) if target.unsure else lesser(leap, off_camera))
     fresh = known / (1 + target.unsure / settings.decision.idle_every)
     cues.surprise = known * math.log1p(nearest / spread(motion, target.unsure, settings.motion))
     cues.leap, cues.off_course, cues.off_camera = fresh * _far(leap), fresh * _far(off_course), fresh * _far(off_camera)
+    cues.halted = fresh * stillness(off_camera, target.pace)
+    cues.found_shape, cues.found_bands = (1 - fresh) * cues.steadiness, (1 - fresh) * cues.bands
     cues.resized = abs(math.log(size_of(pose) / size_of(anchor)))
     cues.turned = abs(math.sin((pose.angle - target.pose.angle) / 2))
     cues.onward = known * onward(motion, pose)
@@ -139,13 +151,8 @@ def _blob_cues(target: Target, candidate: Candidate) -> None:
             most, blob = overlap_of(box, get_pose(other.box)), other.blob
     cues.blob_trust = trust = target.blobs.trust * (target.blobs.trust >= LEAST_TRUST and target.blobs.plain)
     cues.no_blob, cues.blob_fit = trust * (1 - most), trust * target.blobs.fit
-    cues.blob_larger = cues.blob_smaller = cues.blob_length = cues.blob_peak = cues.blob_mass = 0.0
-    if most:
-        larger = _log_ratio(blob.area, usual.area)
-        cues.blob_larger, cues.blob_smaller = trust * greater(larger, 0.0), trust * greater(-larger, 0.0)
-        cues.blob_length = trust * abs(_log_ratio(blob.length, usual.length))
-        cues.blob_peak = trust * abs(_log_ratio(blob.peak, usual.peak))
-        cues.blob_mass = trust * abs(_log_ratio(blob.mass, usual.mass))
+    cues.blob_smaller = trust * greater(-_log_ratio(blob.area, usual.area), 0.0) if most else 0.0
+    cues.blob_mass = trust * abs(_log_ratio(blob.mass, usual.mass)) if most else 0.0
 
 
 @subroutine

@@ -30,7 +30,7 @@ def propose_elsewhere(target: Target, scene: Scene, settings: Settings, work: Wo
     search, looks = target.search, target.age % 2
     if target.state == TRACKED:
         looks = int(target.age % settings.search.patrol_every == settings.decision.settling - 1)
-    elif target.state >= LOST:
+    elif target.state >= LOST or target.anywhere:
         looks, search.burst = settings.burst_looks if search.burst > 0 else 1, search.burst - 1
     if target.state != TRACKED and search.prospect_odds > settings.search.promising:
         growth = settings.search.size_step / 2 * (target.age % 3 - 1)

@@ -77,7 +77,7 @@ class Stepper:
         self._share(update_and_judge, *frame)
         if self.settings.always_particles:
             learn_particles(tracks, presences)
-        if report(targets, scenes, fixed, results, np.empty((len(tracks), 4))):
+        if report(targets, scenes, results, np.empty((len(tracks), 4))):
             for index in results[:, QUEUE_IS_FULL].nonzero()[0].tolist():
                 tracks[index].take_queue()
         return results
@@ -96,7 +96,7 @@ class Stepper:
         target, pose, presences = track.target, pose_of(box), Presence.many(len(others))
         for other, presence in zip(others, presences, strict=True):
             show(other.target, get_pose(other.target.box), presence)
-        target.turned, target.confidence = target.turned + target.anchor.angle, 1.0
+        target.turned, target.confidence, target.lost = target.turned + target.anchor.angle, 1.0, False
         start(
             target, self.camera.picture(pixels), pose, rate, presences, -1, self._fixed[0].settings, scratch(Workspace)
         )
@@ -120,7 +120,7 @@ class Stepper:
             self._shown = Presence.many(self._room)
             self._claims, self._objects = (kind.many(MOST_CANDIDATES * self._room) for kind in (Claim, Claimed))
         for index, box in enumerate(settled, count):
-            self._shown[index] = tuple(pose_of(box)), 1.0, box.y + box.h
+            self._shown[index] = tuple(pose_of(box)), 1.0, box.y + box.h, 0.0, 0.0
         return self._shown
 
     def _share(self, phase: Callable[..., None], targets: np.ndarray, *arguments: Any) -> None:

@@ -27,6 +27,7 @@ COURSE, PEAK, SEARCH, BLOB, DETECTION = range(5)  # what proposed a candidate
 MOST_CANDIDATES = 24
 LEAD_SIDE = 96  # samples across the frame, in a search by colour
 TRIED_LEADS = 5
+MOST_RIVALS = 6
 
 
 class Candidate(Record):
@@ -41,6 +42,19 @@ class Candidate(Record):
     blob: Blob
     cues: Cues
     likeness: Likeness
+
+
+class Rival(Record):
+    """A look-alike nearby."""
+
+    x: float
+    y: float
+    vx: float  # pixels a frame
+    vy: float
+    unseen: float  # frames
+    weight: float  # from 0 to 1: how often it has been seen lately
+    posterior: float  # the running mean of the chance that it is the target
+    steadiness: float
 
 
 class Search(Record):
@@ -59,6 +73,7 @@ class Target(Record):
     unlearned: int  # and since the last lesson
     lessons: int
     streak: int  # frames on which it has lately been seen, and like itself
+    followed: float  # the running mean of how like the target its choices have been, since it last leapt
     unsure: float  # frames since it was last held without a break
     belief: float  # the log-odds of the last two or three frames
     anywhere: bool  # after a cut, its last place says nothing
@@ -79,6 +94,7 @@ class Target(Record):
     given: StoredPose
     outlined: StoredPose  # the box from which the silhouette was last measured
     covered: float  # the share of the expected box
+    pace: float  # the usual length of its steps through the scene, in its sizes
     steadiness: float  # of the last choice
     strength: float  # of its score by the filter, from 0 at noise to 1 at a match
 
@@ -87,10 +103,12 @@ class Target(Record):
     posterior: float  # that the target is in the chosen box
     second: float  # and in the next best
     confidence: float
+    lost: bool  # as it is reported, which the state LOST is only the plainest case of
     confidence_cues: ConfidenceCues
     motion: Motion
     reshaping: Shape
     search: Search
+    rivals: Annotated[np.ndarray, Rival, MOST_RIVALS]
     blobs: BlobModel
     silhouette: Silhouette
     candidates: Annotated[np.ndarray, Candidate, MOST_CANDIDATES]

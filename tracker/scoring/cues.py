@@ -23,12 +23,12 @@ class Cues(Record):
     colour: For
     colour_share: For  # of the usual contrast
     bands: For  # less the usual likeness
+    colour_change: For  # from the usual contrast
     margin: For
     distance: Against
     distractor_margin: For
     over_rival: For  # its steadiness, less the best look-alike's
     dense: For  # the log of a peak's score under the prior, less the best in its region
-    behind: Against  # the shortfall of its steadiness from the best candidate's
     contradicted: Against  # by a sharp peak that it overlaps only in part
     sameness: Against  # how far it shows what has always been there
     scenery: Against  # the same, past what a plain box would
@@ -37,6 +37,8 @@ class Cues(Record):
     leap: Against  # from the expected place
     off_course: Against
     off_camera: Against  # from where the camera's motion would have put it
+    continues: For  # what was followed in doubt on the last frame, times how like the target that has been
+    halted: Against  # it stands still in the scene, where the target has been on the move
     onward: For  # how far it has moved the way that it usually does, along its own axes
     resized: Against  # since it was last tracked
     turned: Against
@@ -46,13 +48,14 @@ class Cues(Record):
     covered: Context  # the share of its box, by targets in front
     contact: Context
     more_contact: Against  # than at the expected place
+    carried: Against  # the share of its box that moves with another target
+    another: Against  # it continues a rival that was seen beside the target
+    former: For  # or one that the target was taken from
+    rival_near: Context  # the nearness of a rival, times its steadiness
 
     blob_trust: Context
     no_blob: Against  # each of these is times that trust
-    blob_larger: Against
     blob_smaller: Against
-    blob_length: Against
-    blob_peak: Against
     blob_mass: Against
     blob_fit: Context
 
@@ -66,6 +69,8 @@ class Cues(Record):
     detection: Context
     persistence: For  # the log-odds of the same place on the last frame, for one that was searched
     unseen: Context
+    found_shape: For  # the steadiness and the bands again, as far as distances have faded
+    found_bands: For
     anywhere: Context  # after a cut, or from a file
     usual_score: Context
     error: Context  # of recent predictions
@@ -79,37 +84,41 @@ class ConfidenceCues(Record):
 
     constant: Context
     odds: For  # by the assignment
-    belief: For
-    mean_odds: For
     disbelief: Against  # the belief, where it is negative
     unseen: Against
     anywhere: Against
-    scenery: Against
     doubt_lately: Against
     past_doubt: Against
+    long_doubt: Against  # its mean over hundreds of frames
+
     steadiness: For
-    mean_steadiness: For
+    past_weakness: Against  # the shortfall of that
     given: For
-    mean_given: For
-    mean_trusted: For
     colour: For
-    mean_colour: For
-    mean_margin: For
+    mean_colour_share: For
     mean_distance: Against
-    mean_distractor_margin: For
     bands: For
     mean_bands: For  # by the bands as given
+    scenery: Against
     mean_sameness: Against
+
     rival: Against
+    past_rival_near: Against
     second_lately: Against  # the posterior of the next best object
     contact: Against
     contact_lately: Against
     past_contact: Against
-    leap_lately: Against
-    surprise_lately: Against
-    past_leap: Against
-    unsettled: Against  # the chance of a change of identity, which only the target's own look takes back
     covered: Context
+    mean_carried: Against
+    unsettled: Against  # the chance of a change of identity, which only the target's own look takes back
+
+    leap_lately: Against
+    past_leap: Against
+    surprise_lately: Against
+    pace: For  # what moves through the scene is not scenery
+    mean_halted: Against
+    panning: Against  # the mean of how far it stays with the scene while the camera moves on
+
     outside: Against
     resized: Against  # since it was given
     stretched: Against
@@ -119,5 +128,4 @@ class ConfidenceCues(Record):
     no_blob: Against
     since_detection: Against
     detected: Context
-    age: Context
     small: Context

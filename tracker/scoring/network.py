@@ -24,12 +24,16 @@ class Perceptron(Record):
 
 
 class Weights(Record):
-    lost_below: float  # the confidence
+    lost_below: float  # by `found`
     score: Perceptron
-    confidence: Perceptron
+    confidence: Perceptron  # that a box is on its target
+    found: Perceptron  # the same, by the last second or so alone
 
 
-CUE_NAMES = {"score": tuple(Cues.__annotations__), "confidence": tuple(ConfidenceCues.__annotations__)}
+CUE_NAMES = {
+    model: tuple(cues.__annotations__)
+    for model, cues in {"score": Cues, "confidence": ConfidenceCues, "found": ConfidenceCues}.items()
+}
 
 
 @routine

@@ -62,17 +62,16 @@ class Fit(NamedTuple):
 def fit(
     videos: list[LabelledVideo], settings: Settings, rounds: int, without: tuple[str, ...], progress: Progress
 ) -> Fit:
-    """The cues depend on where the engine has been, so each round runs it with the weights of the rounds before."""
+    """Each round runs new trials with the shipped weights. After a change to the engine, ship the result and repeat."""
     weights, gathered, dealt = shipped_table(), Gathered(), deal_folds(videos)
     for seed in range(rounds):
         gathered += _each(partial(gather_video, videos, settings, weights, seed), videos, f"Round {seed + 1}", progress)
         gathered.append(gather_drawn(settings, weights, seed))
-        weights = fit_gathered(gathered, without)
     folds = [
         fit_gathered([each for each in gathered if not each[0] or dealt[each[0].name] != fold], without)
         for fold in range(FOLDS)
     ]
-    return Fit(weights, folds, dealt)
+    return Fit(fit_gathered(gathered, without), folds, dealt)
 
 
 def gather_video(

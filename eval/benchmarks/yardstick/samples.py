@@ -22,9 +22,8 @@ class Choices(NamedTuple):
 
     cues: np.ndarray
     overlaps: np.ndarray  # with the truth
-    frames: (
-        np.ndarray
-    )  # rows of its count of candidates, its weight, the frames since it was on target, hidden and crowd
+    # Rows of its count of candidates, its weight, the frames since it was on target, staged, hidden and crowd.
+    frames: np.ndarray
 
 
 class Outcomes(NamedTuple):
@@ -46,6 +45,7 @@ class _Watched:
 
     identity: int
     crowd: bool
+    staged: bool
     drifted: int = 0
     astray: int = 0  # frames since its box was on target
     choices: list[Choices] = field(default_factory=list)
@@ -62,7 +62,11 @@ class _Watched:
             boxes[:, :2] -= boxes[:, 2:] / 2
             cues = np.array(candidates["cues"].tolist(), np.float32)
             self.choices.append(
-                Choices(cues, overlap(boxes, true), np.array([[len(cues), 1 / share, self.astray, hidden, self.crowd]]))
+                Choices(
+                    cues,
+                    overlap(boxes, true),
+                    np.array([[len(cues), 1 / share, self.astray, self.staged, hidden, self.crowd]]),
+                )
             )
         self.astray = 0 if reached > OFF_TARGET and not hidden else self.astray + 1
         if state == TRACKED:
@@ -70,7 +74,7 @@ class _Watched:
         if state != DORMANT and box is not None:
             self.outcomes.append((*target["confidence_cues"].item(), reached * (not hidden)))
 
-    def outcome(self, staged: bool) -> Outcomes:
+    def outcome(self) -> Outcomes:
         rows = np.reshape(self.outcomes, (-1, _CONFIDENCE_CUES + 1))
         frames = np.arange(len(rows))
         next_off = np.minimum.accumulate(np.where(rows[:, -1] < OFF_TARGET, frames, np.inf)[::-1])[::-1]
@@ -79,7 +83,7 @@ class _Watched:
             rows[:, -1],
             next_off - frames,
             np.full(len(rows), self.crowd),
-            np.full(len(rows), staged),
+            np.full(len(rows), self.staged),
         )
 
 
@@ -95,14 +99,14 @@ def gather(trial: Exercise, settings: Settings, weights: dict, seed: int) -> tup
         for number, track in engine.tracks.items():
             box, own = estimates[number].box if number in estimates else None, watched.get(number)
             if number in given:
-                own = watched.setdefault(number, _Watched(given[number], crowd))
+                own = watched.setdefault(number, _Watched(given[number], crowd, trial.staged))
             elif (
                 box and (own is None or own.drifted > _DRIFTED) and (overlaps := overlap(box, truth)).max() > ON_TARGET
             ):
-                own = watched.setdefault(number, _Watched(0, crowd))
+                own = watched.setdefault(number, _Watched(0, crowd, trial.staged))
                 own.identity, own.drifted, own.astray = int(overlaps.argmax()), 0, 0
             if own and track.target.count:
                 own.note(track.target, box, truth[own.identity], shot.hidden and not own.identity, random)
-    choices = [Choices(np.empty((0, _CUES), np.float32), np.empty(0), np.empty((0, 5)))]
+    choices = [Choices(np.empty((0, _CUES), np.float32), np.empty(0), np.empty((0, 6)))]
     choices += [each for own in watched.values() for each in own.choices]
-    return joined(choices), joined([own.outcome(trial.staged) for own in (_Watched(0, crowd), *watched.values())])
+    return joined(choices), joined([own.outcome() for own in (_Watched(0, crowd, trial.staged), *watched.values())])

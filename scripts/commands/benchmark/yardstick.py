@@ -44,7 +44,7 @@ def benchmark_fit(
     roots: Roots,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the weights, and those of each fold.")],
     tracker: Variant = "default",
-    rounds: Annotated[int, typer.Option(min=1, max=20, help="Of tracking and fitting, from the shipped weights.")] = 2,
+    rounds: Annotated[int, typer.Option(min=1, max=20, help="Of trials, run with the shipped weights.")] = 3,
     without: Annotated[str, typer.Option(metavar="A,B", help="Cues to leave out, for an ablation.")] = "",
     force: Force = False,
 ) -> None:

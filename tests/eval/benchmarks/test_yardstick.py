@@ -44,7 +44,9 @@ def test_a_fit_finds_the_odds_and_keeps_each_cue_to_its_direction():
 
 def test_the_loss_of_a_choice_has_the_gradient_that_it_gives():
     rng, counts = np.random.default_rng(0), np.array([1, 3, 2, 4, 2])
-    frames = np.c_[counts, rng.uniform(1, 3, 5), rng.integers(9, size=5), [0, 0, 1, 0, 0], [0, 1, 0, 1, 0]]
+    frames = np.c_[
+        counts, rng.uniform(1, 3, 5), rng.integers(9, size=5), [1, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 0, 1, 0]
+    ]
     overlaps = np.r_[0.05, rng.random(11)]
     loss = fitting._choice_loss(Choices(np.zeros((12, len(CUE_NAMES["score"]))), overlaps, frames))
     assert check_grad(lambda odds: loss(odds)[0], lambda odds: loss(odds)[1], rng.normal(size=12)) < 1e-5

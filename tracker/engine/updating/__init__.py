@@ -1,0 +1,1 @@
+"""The parts of an update: state, pose, box, learning and confidence."""
