@@ -21,6 +21,7 @@ _JOINED = 5  # signs this many frames apart are one stretch
 _CONTACT, _SHARED = 0.15, 0.6  # overlaps of two targets' boxes
 _SHARED_FRAMES = 8  # longer than two targets take to pass each other
 _CLEAR = 3  # frames after a stretch, by which it shows who is who
+_INTO_LOSS = 10  # frames
 _HORIZON = 300  # frames; a slip is seldom the last word for longer
 # The chance that a track leaves its target in a stretch of each kind, and on any frame with no sign.
 _SLIP: dict[Cause, float] = {"shared": 0.5, "leap": 0.6, "lost": 0.5, "contact": 0.15, "doubt": 0.15}
@@ -161,6 +162,8 @@ def _of_track(track: Track, touches: _Touches, size: Size) -> Iterator[Doubt]:
         else:  # a slip lasts, so with nothing to end it, a later frame is likelier to show it
             share = np.cumsum(wrong[:_HORIZON])
             at = first + int(np.searchsorted(share, share[-1] * (0.6 if is_open else 0.5)))
+        if cause == "lost" and stop == len(rows):  # it may soon have gone for good, and a late look would miss it
+            at = min(at, first + int(rows.lost[first:stop].argmax()) + _INTO_LOSS)
         frames = rows.frame[[first, stop - 1, at]].tolist()
         yield Doubt(track.id, frames[0], frames[1] + 1, frames[2], cause, other, weight)
     for first, stop in pairwise([*anchors.tolist(), len(rows)]):

@@ -20,7 +20,7 @@ from sketchtrack.outline.silhouette import Outlining, measure_silhouette
 from sketchtrack.pose import box_of, get_pose, overlap_of, pose_of, set_pose
 from sketchtrack.scene.background import forget_background, keep_background, sameness
 from sketchtrack.scene.camera import Camera
-from sketchtrack.scene.presence import Presence, contact, covered_share
+from sketchtrack.scene.presence import Presence, carried_share, contact, covered_share
 from sketchtrack.scene.scene import SceneSettings
 from sketchtrack.sequences.synthetic.clips import plain_clip
 
@@ -129,3 +129,14 @@ def test_cover_and_contact_are_the_boxes_overlaps(own, other, sureness):
     assert contact(pose_of(own), presences, 0) == pytest.approx(sureness * iou(own, other), abs=1e-9)
     assert covered_share(pose_of(own), presences, 0) == pytest.approx(sureness * share_inside(own, other), abs=1e-9)
     assert covered_share(pose_of(other), presences, 1) == 0
+
+
+@given(boxes, boxes, *[st.floats(-9, 9)] * 4)
+def test_a_box_is_carried_as_far_as_it_lies_on_another_and_makes_its_step(own, other, x, y, other_x, other_y):
+    presences, step, other_step = Presence.many(2), np.array((x, y)), np.array((other_x, other_y))
+    set_pose(presences[1].box, pose_of(other))
+    presences[1].sureness, presences[1].step_x, presences[1].step_y = 1.0, other_x, other_y
+    noise = 0.02**2 * own.w * own.h
+    alike = 1 - (np.sum((step - other_step) ** 2) + noise) / (step @ step + other_step @ other_step + noise)
+    expected = share_inside(own, other) * max(alike, 0)
+    assert carried_share(pose_of(own), x, y, presences, 0) == pytest.approx(expected, abs=1e-9)

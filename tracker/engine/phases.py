@@ -12,7 +12,7 @@ from sketchtrack.engine.propose import propose_blobs, propose_detections, propos
 from sketchtrack.engine.score import score
 from sketchtrack.engine.search import propose_elsewhere
 from sketchtrack.engine.settings import Settings
-from sketchtrack.engine.target import DORMANT, SAVED, Workspace, target_at
+from sketchtrack.engine.target import DORMANT, SAVED, TRACKED, Workspace, target_at
 from sketchtrack.engine.update import update
 from sketchtrack.engine.updating.confidence import update_confidence
 from sketchtrack.kernels.linking import routine
@@ -121,7 +121,9 @@ def report(targets: Indices, scenes: Scenes, results: Doubles2, covered: Doubles
         row[VX], row[VY] = velocity(target.motion, 0), velocity(target.motion, 1)
         row[ANGLE] = math.degrees(target.turned + target.pose.angle)
         row[DETECTION] = target.candidates[target.chosen].detection if target.chosen >= 0 else -1
-        row[QUEUE_IS_FULL], placed = target.appearance.identity.queued > QUEUE // 2, placed and not target.anywhere
+        # The sketches take their samples on a frame that has had little else to do, if one comes in time.
+        room = QUEUE // 2 if target.state == TRACKED and not target.wide else QUEUE // 8
+        row[QUEUE_IS_FULL], placed = target.appearance.identity.queued > QUEUE - room, placed and not target.anywhere
         full = full or row[QUEUE_IS_FULL] > 0
         for column in range(4):
             covered[index, column] = row[column] / background.step + (1.0 if column > 1 else -0.5)

@@ -111,11 +111,14 @@ def _find_shift(scene: Scene, most: np.float32) -> float:
                     0.25
                 )
     least, across, down = _mismatch(halves[0], halves[1], 0, 0, most), 0, 0
-    for v in range(-_REACH * ROWS // COLUMNS, _REACH * ROWS // COLUMNS + 1):
-        for u in range(-_REACH, _REACH + 1):
-            cost = _mismatch(halves[0], halves[1], u, v, most)
-            if cost < least:
-                least, across, down = cost, u, v
+    for reach in (1, _REACH):  # most shifts are small, and the best of those nearby is then in their middle
+        for v in range(-reach * ROWS // COLUMNS, -(-reach * ROWS // COLUMNS) + 1):
+            for u in range(-reach, reach + 1):
+                cost = _mismatch(halves[0], halves[1], u, v, most)
+                if cost < least:
+                    least, across, down = cost, u, v
+        if not (across or down) and least < scene.settings.relit_levels:
+            break
     before, now, least, x, y = greys[0], greys[1], math.inf, 0, 0
     for v in range(2 * down - 1, 2 * down + 2):
         for u in range(2 * across - 1, 2 * across + 2):
