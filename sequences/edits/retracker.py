@@ -139,6 +139,13 @@ class Retracker:
             return spans
         return [run for run in runs if run.target in edited] or spans or runs
 
+    def _corrected_end(self, span: Span) -> int | None:
+        """The frame of the target's last edit, if the span was all tracked before that."""
+        with self._store.lock:
+            edit = next((edit for edit in reversed(self._store.done) if span.target in edit.tracks), None)
+        is_only = edit and not edit.tracks[span.target].pending & [range(span.start, span.stop)]
+        return edit.frame if edit and is_only else None
+
     def _fill(self, runs: list[PendingRun]) -> None:
         now, images = self._store.now, FrameImages(self._frames.source)
         left = {_span_of(run): run for run in runs}
@@ -176,7 +183,15 @@ class Retracker:
         try:
             for span in list(left):
                 if (earlier := _earlier_pass(now.tracks[span.target], span)) is not None:
-                    rows, kept = mend(new_pass, reader, span, earlier, known, lambda: progress(arrived, boxes))
+                    rows, kept = mend(
+                        new_pass,
+                        reader,
+                        span,
+                        earlier,
+                        known,
+                        lambda: progress(arrived, boxes),
+                        self._corrected_end(span),
+                    )
                     frames = range(span.start + kept.start, span.start + kept.stop)
                     take(span, estimates_of(rows, span.start, span.stop), frames)
             for span, estimates in fill_spans(

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchtrack import annotate
-from sketchtrack.box import overlap
+from sketchtrack.box import Box, overlap
 from sketchtrack.offline.fusion import fuse
+from sketchtrack.offline.mending import Reunion
 
 N = np.arange(48)
 CENTRES = np.c_[50 + 6 * N, 120 + 70 * np.sin(N / 6)]
@@ -70,3 +71,13 @@ def test_a_backward_pass_that_fails_spoils_nothing_before_the_slip():
     backward[:38, :2] = (300, 5)
     np.testing.assert_allclose(fuse(forward, backward)[:40, :4], forward[:40, :4])
     assert overlap(fuse(forward, backward)[:, :4], TRUTH).min() > 0.9
+
+
+@pytest.mark.parametrize(("earlier_starts", "stands"), [(-12, True), (12, False)], ids=["catching up", "slipping away"])
+def test_a_pass_that_sticks_on_a_cover_gives_way_to_a_track_that_came_through_it(earlier_starts, stands):
+    reunion = Reunion()
+    met = [
+        reunion.see(Box(100, 0, 20, 60), False, Box(100 + earlier_starts + 4 * n, 0, 20, 60), 0.7, False)
+        for n in range(15)
+    ]
+    assert any(met) == stands

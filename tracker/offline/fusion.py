@@ -24,12 +24,14 @@ class FusionSettings:
     sharpness: tuple[float, float] = (0.7, 100.0)  # of the weights in each case
     least_merit: float = 0.0  # where neither pass has it, the nearest good frames are joined by a line
     agreed: float = 0.4  # unless they overlap so much, or the one that is chosen is not in doubt
-    # A forward pass that overlaps its far keyframe by less than the first was corrected there. It stands until it
-    # slipped, unless the backward pass proves itself by the second.
-    corrected: tuple[float, float] = (0.5, 0.7)
-    met: float = 0.5  # an overlap of the passes, up to which the forward one had not slipped
-    slip: tuple[float, float] = (0.01, 0.3)  # if they never meet: its chance on any frame, and on a leap
-    noticed: float = 12.0  # frames, within which people correct a slip
+    # A forward pass that overlaps its far keyframe by less than this was corrected there. It stands until it
+    # slipped, unless the backward pass reaches its own, and is never lost.
+    corrected: float = 0.5
+    # Up to the first overlap of the passes, the forward one had not slipped. Up to the second, it may not have.
+    met: tuple[float, float] = (0.5, 0.3)
+    slip: tuple[float, float] = (0.002, 0.3)  # its chance on any frame, and on a leap
+    noticed: float = 25.0  # frames, within which people correct a slip
+    most_lost: float = 0.3  # the share of a stretch that stands
     # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
     confidence: tuple[float, ...] = (2.1, 0.75, -1.1, -2.6, 1.3)
     most_in_conflict: float = 0.4  # where the passes part, and neither reaches its far keyframe
@@ -92,15 +94,18 @@ def _before_slip(
     forward: np.ndarray, backward: np.ndarray, arrival: float, back_arrival: float, settings: FusionSettings
 ) -> int:
     """How many rows of a forward pass that has been corrected are more likely right than not."""
-    if arrival >= settings.corrected[0] or back_arrival >= settings.corrected[1]:
+    is_proven = back_arrival >= settings.corrected and not backward[:, LOST].any()
+    if arrival >= settings.corrected or is_proven:
         return 0
-    if len(met := np.flatnonzero(overlap(forward[1:-1, :4], backward[1:-1, :4]) > settings.met)):
-        return int(met[-1]) + 1
+    overlaps = overlap(forward[1:-1, :4], backward[1:-1, :4])
+    met, touched = (int(np.flatnonzero(overlaps > least).max(initial=-1)) + 1 for least in settings.met)
     falls, leaps = np.maximum(-np.diff(forward[:, CONFIDENCE], prepend=1), 0), leap_sizes(forward[:, :4]) > LEAP
     chances = (settings.slip[0] + settings.slip[1] * leaps + falls) * np.exp(
         np.arange(-len(forward), 0) / settings.noticed
     )
-    return max(int(np.searchsorted(np.cumsum(chances), chances.sum() / 2)) - 1, 0)
+    likely = int(np.searchsorted(np.cumsum(chances), chances.sum() / 2)) - 1
+    held = int(np.argmax(np.cumsum(settings.most_lost - forward[:, LOST]))) + 1  # after which it is too often lost
+    return min(max(min(likely, touched) if met else likely, met), held)
 
 
 def _corrected(rows: np.ndarray, keyframe: np.ndarray, settings: FusionSettings) -> _Pass:

@@ -15,6 +15,7 @@ from sketchtrack.protocols import DOUBT
 _SAME_OBJECT = 0.5  # an overlap
 _SAME_BOX = 0.65, 0.9  # overlaps; the smaller the correction, the more closely the two must agree to have met
 _FRAMES = 3  # for which a sign must last
+_TOUCHING, _SOON = 0.3, 20  # an overlap, and frames after the keyframe
 
 
 class Reunion:
@@ -25,6 +26,8 @@ class Reunion:
         self._agreed = self._outdone = 0
         self._same_box = 0.0
         self._may_be_right = False  # the earlier track, which was in question at the keyframe
+        self._firsts: tuple[Box, Box] | None = None  # the new box and the earlier one
+        self._drew_nearer = False
 
     @property
     def was_never_apart(self) -> bool:
@@ -37,10 +40,23 @@ class Reunion:
         self._may_be_right |= lost or overlap >= _SAME_OBJECT
         # A box drawn on a hidden target shows what hid it, so the new pass may fail where the earlier one recovered.
         is_better = self._may_be_right and in_doubt and apart(np.array(box), np.array(earlier)) < 1
+        has_strayed = self._has_strayed(box, earlier) and not lost
         self._agreed = (self._agreed + 1) * (is_sure and overlap >= self._same_box)
-        self._outdone = (self._outdone + 1) * bool(is_sure and is_better)
+        self._outdone = (self._outdone + 1) * bool((is_sure and is_better) or has_strayed)
         self.frames += 1
         return max(self._agreed, self._outdone) >= _FRAMES
+
+    def _has_strayed(self, box: Box, earlier: Box) -> bool:
+        """Whether the new pass has left an earlier track that was on the target, as it does for what half hid that.
+
+        A track that was slipping away only gets further from the new one. One that draws nearer has found the target.
+        """
+        self._firsts = firsts = self._firsts or (box, earlier)
+        overlap, first = iou(box, earlier), iou(*firsts)
+        self._drew_nearer |= overlap > max(first, _TOUCHING) and first < _SAME_OBJECT
+        moved, earlier_moved = apart(np.array(firsts), np.array((box, earlier)))
+        is_left_behind = first >= _SAME_OBJECT and 2 * moved < earlier_moved
+        return (self._drew_nearer or is_left_behind) and self.frames < _SOON and overlap < _TOUCHING
 
 
 def mend(
@@ -50,11 +66,13 @@ def mend(
     earlier: np.ndarray,
     known: Known | None,
     advance: Callable[[], None],
+    corrected: int | None = None,
 ) -> tuple[np.ndarray, range]:
     """Run a pass from each end until it meets the earlier track.
 
     Args:
         earlier: A pass's rows from `span.start` to `span.stop`, both included.
+        corrected: The frame of the one end that has changed since, if that is known.
 
     Returns:
         The span's rows in that form, and the indices of those that are the earlier ones, untouched.
@@ -65,9 +83,9 @@ def mend(
     forward[0], backward[-1] = (*span.first, 1, 0, 0), (*span.last, 1, 0, 0)
     # The earlier track was made from one of the ends, as a rule, and needs no pass from there.
     joins = iou(span.first, Box(*earlier[1, :4])), iou(span.last, Box(*earlier[-2, :4]))
-    if joins[0] < max(_SAME_OBJECT, min(joins[1], _SAME_BOX[1])):
+    if corrected != span.stop and joins[0] < max(_SAME_OBJECT, min(joins[1], _SAME_BOX[1])):
         forward, ahead = _until_met(new_pass(False), reader, span, numbers, span.first, earlier, known, advance)
-    if joins[1] < max(_SAME_OBJECT, min(joins[0], _SAME_BOX[1])):
+    if corrected != span.start and joins[1] < max(_SAME_OBJECT, min(joins[0], _SAME_BOX[1])):
         back, behind = _until_met(new_pass(True), reader, span, numbers[::-1], span.last, earlier[::-1], known, advance)
         backward = back[::-1]
     if ahead + behind >= count:

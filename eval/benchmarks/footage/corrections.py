@@ -35,12 +35,12 @@ def first_slip(overlaps: np.ndarray) -> int | None:
     return next((at for at in range(len(overlaps) - _INTO_SLIP) if is_wrong[at : at + _INTO_SLIP + 1].all()), None)
 
 
-def harm_of(sequence: Sequence) -> dict[str, float] | None:
-    """The shares of the right frames before its first slip that a true box spoils. None if it never slips."""
+def harm_of(sequence: Sequence) -> dict[str, float]:
+    """In the editor and in `annotate`, where each slips: the shares of its frames that a true box spoils and mends."""
     rows = present_rows(sequence)
     first, truth = sequence.first_frame + int(rows[0]), np.full((rows[-1] + 1, 4), np.nan)
     truth[rows] = sequence.truth[rows]
-    truth = truth[rows[0] :]
+    truth, figures = truth[rows[0] :], {}
 
     def overlaps(boxes: np.ndarray) -> np.ndarray:
         count = min(len(boxes), len(truth))
@@ -51,24 +51,25 @@ def harm_of(sequence: Sequence) -> dict[str, float] | None:
         closing(FrameCache(sequence.open())) as frames,
         Project(frames, sequence.open, Path(folder, "work.csv")) as project,
     ):
-        project.place(None, first, truth[0])
-        wait_for_tracking(project)
-        before = overlaps(project.store.now.tracks[1].rows().box)
-        if (slip := first_slip(before)) is None:
-            return None
-        at = slip + _INTO_SLIP
-        if first + at + 1 < frames.length:  # what follows is not scored
-            project.store.mark_absent(1, first + at + 1, END)
-        project.place(1, first + at, truth[at])
-        wait_for_tracking(project)
-        edited = overlaps(project.store.now.tracks[1].rows().box)
-        images, keys = FrameImages(frames.source, first + at + 1), {first: truth[0], first + at: truth[at]}
-        filled = overlaps(np.array([each.box for each in annotate(images, {1: keys})[1].values()]))
-    was_right = before[:slip] >= RIGHT
-    figures = {"right frames": float(was_right.sum())}
-    for name, after in (("editor", edited), ("annotate", filled)):
-        figures[f"spoiled, {name}"] = float((after[:slip][was_right] < RIGHT).mean())
-        figures[f"mended, {name}"] = float((after[slip:at] >= RIGHT).mean())
+
+        def edited(at: int) -> np.ndarray:
+            if at and first + at + 1 < frames.length:  # what follows is not scored
+                project.store.mark_absent(1, first + at + 1, END)
+            project.place(1, first + at, truth[at])
+            wait_for_tracking(project)
+            return project.store.now.tracks[1].rows().box
+
+        def annotated(at: int) -> np.ndarray:
+            images = FrameImages(frames.source, first + (at + 1 if at else len(truth)))
+            track = annotate(images, {1: {first: truth[0], first + at: truth[at]}})[1]
+            return np.array([each.box for each in track.values()])
+
+        for name, boxes_given in (("editor", edited), ("annotate", annotated)):
+            before = overlaps(boxes_given(0))
+            if (slip := first_slip(before)) is not None:
+                after = overlaps(boxes_given(slip + _INTO_SLIP))
+                figures[f"spoiled, {name}"] = float((after[:slip][before[:slip] >= RIGHT] < RIGHT).mean())
+                figures[f"mended, {name}"] = float((after[slip : slip + _INTO_SLIP] >= RIGHT).mean())
     return figures
 
 
@@ -76,12 +77,12 @@ def compare_corrections(sequences: list[Sequence], progress: Progress) -> Printo
     found = {each.name: harm for each in counted(sequences, "Correcting", progress) if (harm := harm_of(each))}
     if not found:
         raise ValueError("no track slips, so there is nothing to correct")
-    heads = list(next(iter(found.values())))
-    columns = {head: [figures[head] for figures in found.values()] for head in heads[1:]}
+    heads = list(dict.fromkeys(head for figures in found.values() for head in figures))
+    columns = {head: [figures[head] for figures in found.values() if head in figures] for head in heads}
     found["mean"] = {head: float(np.mean(values)) for head, values in columns.items()}
     found["worst"] = {head: (max if "spoiled" in head else min)(values) for head, values in columns.items()}
     rows = [
-        {"sequence": name} | {head: decimals(value, 3 * (head != heads[0])) for head, value in figures.items()}
+        {"sequence": name} | {head: decimals(figures[head]) if head in figures else "" for head in heads}
         for name, figures in found.items()
     ]
     return Printout.of(f"A true box {_INTO_SLIP} frames into the first slip, where there is one", rows)

@@ -62,7 +62,7 @@ class Fit(NamedTuple):
 def fit(
     videos: list[LabelledVideo], settings: Settings, rounds: int, without: tuple[str, ...], progress: Progress
 ) -> Fit:
-    """Each round runs new trials with the shipped weights. After a change to the engine, ship the result and repeat."""
+    """Each round runs new trials with the shipped weights. After a large change, ship the result and repeat."""
     weights, gathered, dealt = shipped_table(), Gathered(), deal_folds(videos)
     for seed in range(rounds):
         gathered += _each(partial(gather_video, videos, settings, weights, seed), videos, f"Round {seed + 1}", progress)

@@ -29,9 +29,9 @@ _CROWDS = 0.5  # their share of the loss
 # distrust whatever it follows. A lone target's staged trials are there to teach it to find a target again.
 _ASTRAY, _STAGED_ASTRAY = 0.7, 15.0
 _WARNING = 3  # frames before a slip, on which a box already counts as half wrong
-_FALSE_DOUBT = 0.1  # the share of a crowd's good boxes that may be in doubt
+_FALSE_DOUBT = 0.09  # the share of a crowd's good boxes that may be in doubt
 _STAGED, _BACK = 3.0, 5.0  # for `found`, the weight of a staged frame, and times that, of a target that is back
-_FALSE_LOST = 0.026  # the share of a lone target's good boxes that may be flagged as lost in these hard trials
+_FALSE_LOST = 0.021  # the share of a lone target's good boxes that may be flagged as lost in these hard trials
 
 
 def fit_weights(choices: Choices, outcomes: Outcomes, without: tuple[str, ...] = ()) -> dict:
