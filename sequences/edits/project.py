@@ -61,6 +61,7 @@ class Project:
         at_once: bool = False,
     ) -> None:
         self.frames, self.source, self.open_recording = frames, frames.source, open_recording
+        self._tracks_open_ends = tracks_open_ends
         with ExitStack() as stack:
             stack.enter_context(locked(path))
             check_sidecar(path)
@@ -85,9 +86,8 @@ class Project:
             raise ValueError(f"Frame {frame} is damaged or past the end, so it cannot have a box.")
         checked = checked_box(box, self.source.width, self.source.height)
         with self.store.lock:
-            return self.store.place(
-                TrackRow.given(frame, seen.time, self.store.new_id() if target is None else target, checked)
-            )
+            row = TrackRow.given(frame, seen.time, self.store.new_id() if target is None else target, checked)
+            return self.store.place(row, together=self._tracks_open_ends)  # a player might never reach their rows again
 
     def settled_tracks(self, now: Snapshot, until: int | None = None) -> StoredTracks:
         """The work, saved or not, without what waits to be tracked, and before frame `until`."""

@@ -5,12 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sketchtrack.box import Box, iou
 from sketchtrack.limits import MAX_TARGETS
+from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.edits.arena import Arena
 from sketchtrack.sequences.edits.intervals import END, Intervals
 from sketchtrack.sequences.edits.strays import Size, absence_around, entry_frame
@@ -110,10 +112,11 @@ class TrackStore:
     def new_id(self) -> int:
         return self.now.last_id + 1
 
-    def place(self, row: TrackRow) -> Edit:
+    def place(self, row: TrackRow, together: bool = False) -> Edit:
         """Make or move a keyframe, and put the spans on both sides in question. An id from `new_id()` up adds a target.
 
         Where the target was absent, it is present from here to the end of that gap. The gap's earlier part stays.
+        With `together`, a new target is tracked with those that were just drawn on its frame.
         """
         with self.lock:
             if row.id >= self.new_id():
@@ -126,7 +129,8 @@ class TrackStore:
             if row.frame not in track.present:
                 reach = range(row.frame, track.present.gap_around(row.frame).stop)
             placed = track.awaiting(reach).with_keyframe(row.moving_as(track.row(row.frame)))
-            return self._commit(f"{verb} #{row.id}", row.frame, placed, tells_loss=False)
+            others = self._restarted(row) if together and not track.pages else []
+            return self._commit(f"{verb} #{row.id}", row.frame, placed, *others, tells_loss=False)
 
     def delete_keyframe(self, target: int, frame: int) -> Edit:
         """Make a keyframe an ordinary frame, and have its two spans tracked again as one."""
@@ -321,6 +325,22 @@ class TrackStore:
                 break
             track = edit.tracks[track.id]
         return track
+
+    def _restarted(self, new: TrackRow) -> list[Track]:
+        """Targets drawn on a new one's frame, to be tracked afresh, unless they went well or have been worked on.
+
+        Tracked alone, one may have slipped onto the new target's object, and would then keep that target off it.
+        """
+        rest, unrefined = range(new.frame + 1, END), takewhile(lambda edit: edit.outlines is None, reversed(self.done))
+        drawn = {edit.target for edit in unrefined if edit.frame == new.frame and edit.name.startswith("adding")}
+        return [
+            track.without(rest).awaiting(rest)
+            for track in self.now.tracks.values()
+            if track.id in drawn - {new.id}
+            and (track.keyframes, track.present.runs) == ((new.frame,), (range(new.frame, END),))
+            and not (track.locked or track.looks)
+            and (track.rows().confidence < DOUBT).any()
+        ]
 
     def _two(self, target: int, other: int) -> tuple[Track, Track]:
         if target == other:

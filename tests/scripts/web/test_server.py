@@ -18,6 +18,7 @@ import tifffile
 from sketchtrack.box import overlap
 from sketchtrack.cli.web import sources
 from sketchtrack.cli.web.wording import in_page_words
+from sketchtrack.eval.benchmarks.footage.corrections import wait_for_tracking
 from sketchtrack.sequences.edits import autosave
 from sketchtrack.sequences.edits.online_tracker import OnlineTracker, TrackerChoice
 from sketchtrack.sequences.tracks.track_file import read_tracks
@@ -291,3 +292,14 @@ def test_a_stacks_channel_can_be_chosen(folder):
     with closing(sources.Sources(sources.Folder(folder), channel=1)) as opened:
         project = opened.get(opened.add(folder / "cells.tif")).project
         assert project.frames.at(3).image.min() == 200 and project.info.channel == 1
+
+
+def test_a_new_box_takes_along_a_target_of_its_frame_that_fell_into_doubt(server, footage):
+    (tab := Tab(server.http)).add(footage.clip.truth[0, 0])
+    wait_for_tracking(project := server.sources.get(tab.path.rpartition("/")[2]).project)
+    first, late = project.store.now.tracks[1], range(20, 40)
+    astray = [row._replace(box=row.box._replace(x=0.0), confidence=0.5) for row in first.rows(late)]
+    project.store.replace_tracks("slipping", [first.with_rows(astray, late)])
+    tab.add(footage.clip.truth[0, 1])
+    wait_for_tracking(project)
+    assert overlap(project.store.now.tracks[1].rows().box, footage.clip.truth[:, 0]).min() > 0.5

@@ -65,7 +65,7 @@ FRAME = st.sampled_from([0, 1, 50, 127, 128, 129, 256, LENGTH - 1]) | st.integer
 TARGET = st.integers(1, 4)
 LABEL = st.sampled_from(["", "cat", "=1+1", '<b>"é",\\', "猫"])
 EDIT = st.one_of(
-    st.tuples(st.just("place"), st.builds(key, FRAME, TARGET, st.integers(0, 99).map(float))),
+    st.tuples(st.just("place"), st.builds(key, FRAME, TARGET, st.integers(0, 99).map(float)), st.booleans()),
     st.tuples(st.sampled_from(["delete_keyframe", "mark_absent", "extend_back", "split"]), TARGET, FRAME),
     st.tuples(st.just("mark_absent"), TARGET, FRAME, FRAME),
     st.tuples(st.just("merge"), TARGET, TARGET),
@@ -281,3 +281,28 @@ def test_refusals_say_why(edit, why):
     store.describe(2, locked=True)
     with pytest.raises(ValueError, match=why):
         getattr(store, edit[0])(*edit[1:])
+
+
+def test_a_doubtful_target_is_tracked_afresh_with_one_that_is_then_drawn_on_its_frame():
+    store = tracked((5, 1), (6, 2))
+    before = content(store.now)
+    assert store.place(key(5, 3), together=True).target == 3
+    assert [(run.target, run.frames.start) for run in store.now.pending_runs(LENGTH)] == [(1, 6), (3, 6)]
+    store.undo()
+    assert content(store.now) == before
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda store: store.look(1, 40),
+        lambda store: store.describe(1, locked=True),
+        lambda store: store.place(key(40, 1)),
+        lambda store: store.mark_absent(1, 40, 50),
+        lambda store: store.replace_tracks("refining", store.now.tracks.values(), store.now.outlines),
+        lambda store: store.done.clear(),  # as when the work is opened again
+    ],
+)
+def test_a_target_that_was_worked_on_is_not_tracked_afresh(work):
+    work(store := tracked((5, 1)))
+    assert list(store.place(key(5, 2), together=True).tracks) == [2]
