@@ -155,7 +155,8 @@ def _of_track(track: Track, touches: _Touches, size: Size) -> Iterator[Doubt]:
         is_open = not (anchors >= stop).any()
         after = min(shown[-1] - shown[stop], _HORIZON) * is_open
         slip = _SLIP[cause] / (darts if cause == "leap" else 1)
-        slip *= _IF_SURE if cause != "shared" and wrong.max() < 1 - DOUBT else 1
+        if cause != "shared" and wrong.max() < 1 - DOUBT:
+            slip *= _IF_SURE**2 if track.found else _IF_SURE  # "Find animals" has weighed the whole video
         weight = float(wrong[:_HORIZON].sum() + slip * after)
         if min(slip * after, _FEW) > wrong.sum():
             at = min(stop + _CLEAR - 1, len(rows) - 1)

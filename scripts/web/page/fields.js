@@ -65,8 +65,8 @@ class TextField extends Component {
     const onKeyDown = (/** @type {KeyboardEvent} */ event) => {
       if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
       if (event.key === "Escape") this.#drop();
-      if (this.#input.form && event.key === "Enter") this.take();
-      else this.#input.blur();
+      else this.take(); // not left to the blur, of which Firefox tells only the window in front
+      if (!this.#input.form || event.key === "Escape") this.#input.blur();
     };
     const events = { onInput, onKeyDown, onBlur: () => this.isGone || this.take() };
     return h("input", { type: "text", "aria-label": name, value: this.#typed ?? value, ...events, ...rest });

@@ -66,9 +66,9 @@ def test_measuring_an_animal(visit, footage, true_tracks, wait_until):
     user.reads(".results caption >> nth=2", "left")
     walked = np.hypot(*np.diff(footage.clip.truth[:, 0, :2], axis=0).T).sum() / 4
     assert float(user.page.locator(".results td").nth(0).inner_text()) == pytest.approx(walked, rel=0.03)
-    plain = user.page.locator("#picture").screenshot()
+    plain = user.page.locator("#picture").evaluate("(canvas) => canvas.toDataURL()")
     user.page.get_by_label("Heat map").check()
-    wait_until(lambda: user.page.locator("#picture").screenshot() != plain)
+    wait_until(lambda: user.page.locator("#picture").evaluate("(canvas) => canvas.toDataURL()") != plain)
     user.button("Export").click()
     archive = user.download("All, as ZIP")
     assert pd.read_csv(archive.open("summary.csv")).distance[0] == pytest.approx(walked, rel=0.03)

@@ -31,7 +31,7 @@ CONTROLS = """(passedOver) =>
   [...(document.querySelector("dialog") ?? document).querySelectorAll("button:enabled, input[type=text]")]
   .filter((control) => !passedOver.includes(control.textContent))
   .map((control) => control.getBoundingClientRect())
-  .filter(({ width, bottom }) => width > 0 && bottom < innerHeight)
+  .filter(({ width, top, bottom }) => width > 0 && top >= 0 && bottom < innerHeight)
   .map(({ left, top, width, height }) => [left + width / 2, top + height / 2])"""
 
 

@@ -1,5 +1,7 @@
 """What is worth checking, how far an absence reaches, and what a correction keeps. The tracks are made up."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -135,3 +137,10 @@ def test_long_work_opens_again_from_the_cache_unless_its_file_has_changed(tmp_pa
         assert work_file.read_rows(path) == store.now.rows()
     write_tracks(path, changed := walk(1, {0: 200}))
     assert work_file.read_rows(path) == changed
+
+
+def test_among_animals_that_were_found_a_crossing_in_doubt_comes_before_a_sure_dart():
+    store = store_of(walk(1, {0: 100, 69: 100, 70: 200}), walk(2, {0: 100}, y=300, unsure=range(170, 190)))
+    assert [doubt.target for doubt in listed(store)] == [1, 2]
+    store.replace_tracks("finding", [replace(track, found=object()) for track in store.now.tracks.values()])
+    assert [doubt.target for doubt in listed(store)] == [2, 1]
