@@ -14,7 +14,7 @@ from sketchtrack.eval.benchmarks.yardstick.scores import overall_of
 from sketchtrack.eval.running.following import follow_one
 from sketchtrack.eval.running.subjects import single_targets
 
-OVERALL = 0.817
+OVERALL = 0.825
 ROUNDING = 0.015  # processors round differently, and a tracker's errors feed on themselves
 FRAMES = 120
 

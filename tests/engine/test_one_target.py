@@ -168,7 +168,7 @@ def test_a_correction_teaches_a_new_look_and_keeps_the_old(name):
         assert overlap(last.box, (x - 22, 158, 44, 44)) > 0.7 and not last.lost
 
 
-@pytest.mark.parametrize("options", [{"learner": "pola"}, {"learner": "lego"}, {"centres": "mean"}])
+@pytest.mark.parametrize("options", [{"learner": "pola"}, {"learner": "lego"}, {"centres": "sketched"}])
 def test_the_sketches_and_the_metric_bear_on_confidence(options):
     clip = plain_clip(frames=30)
     usual, changed = (

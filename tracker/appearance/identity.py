@@ -1,6 +1,6 @@
 """Who is who: Sketch Metric Learning over pooled cell features.
 
-The target and the background each have a mean and a Frequent Directions sketch B of how their samples vary round it.
+The target and the background each have a mean, and may have a Frequent Directions sketch B of how they vary round it.
 A sample's residual from a class is its difference from the mean, times (BᵀB/λ + I)^-½, which discounts the ways in
 which that class is known to vary. A metric, learned online from those residuals, may measure both.
 The paper keeps only the sketch's first row, as the centre; that is all but the mean, and adds nothing to it.
@@ -27,6 +27,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Identity(Record):
+    is_taught: bool  # there are sketches or a metric, which want the samples
     random_centres: bool  # a class is one sample drawn at random, and not a mean
     metric: int  # the address of a float32 matrix, or 0 for the Euclidean metric
     axis_count: int
@@ -90,7 +91,7 @@ def learn_sample(identity: Identity, kind: int, sample: Floats2) -> None:
     count = identity.counts[kind] = identity.counts[kind] * (1 - FORGETTING) + 1
     rate = 1.0 * (next_draw(identity) * count < 1) if identity.random_centres else 1 / count
     slot, means = lesser(identity.queued, QUEUE - 1), identity.means
-    identity.kinds[slot], identity.queued = kind, slot + 1
+    identity.kinds[slot], identity.queued = kind, (slot + 1) * identity.is_taught
     for block in range(BLOCKS):
         store(means, (kind, block), load(means, (kind, block)) * (1 - rate) + load(sample, (block,)) * rate)
         store(identity.queue, (slot, block), load(sample, (block,)))

@@ -23,6 +23,7 @@ class Sketches:
 
     def bind(self, identity: Identity) -> None:
         identity.random_centres, identity.axis_count = self._centres == "random", self._axis_count
+        identity.is_taught = bool(self._axis_count or self.learner)
         identity.metric = self.learner.matrix.ctypes.data if self.learner else 0
 
     def take_queue(self, identity: Identity) -> None:

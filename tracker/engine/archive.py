@@ -69,7 +69,8 @@ def read_targets(path: str | PathLike[str]) -> Archive:
 def _upgrade(header: dict[str, Any], arrays: Arrays) -> None:
     """From version 1, which has no colour bands or look-alikes, and may name tuned numbers of another engine."""
     known = {f"detection.{name}" for name in vars(DEFAULT.detection)}
-    header["options"] = {name: value for name, value in header["options"].items() if "." not in name or name in known}
+    options = {name: value for name, value in header["options"].items() if "." not in name or name in known}
+    header["options"] = {"centres": "sketched", "learner": "lego"} | options  # its defaults, so that nothing is dropped
     for number in header["ids"]:
         arrays[f"{number}/place"] = arrays[f"{number}/place"][:-1]
         arrays[f"{number}/usual"] = np.r_[arrays[f"{number}/usual"], 0, 0, 0]

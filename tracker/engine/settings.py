@@ -44,7 +44,7 @@ class SearchSettings:
 @dataclass(frozen=True)
 class Settings:
     learner: str = "euclidean"
-    centres: str = "sketched"
+    centres: str = "mean"  # with "sketched", a refitted engine does no better
     sketch_length: int = 16
     long_term: bool = True  # keep a memory of trusted views, and search with it
     turn: bool = True  # follow in-plane rotation

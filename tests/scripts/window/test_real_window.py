@@ -158,7 +158,9 @@ def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, ru
     timeline = user.layout.timeline
     user.point(timeline.left + timeline.width * 24.5 / 40, timeline.top + 20)
     user.answered("click", 1)
-    user.press("Right", "Right", "Left", "s")
+    for key in ("Right", "Right", "Left", "s"):
+        time.sleep(0.5)  # of two keys between two of its polls, OpenCV keeps only the last
+        user.press(key)
     wait_until(lambda: saved("first-edit1.csv"))
     user.process.kill()
     assert Path("first.csv").read_bytes() == original

@@ -33,7 +33,9 @@ def update_confidence(target: Target, index: int, scene: Scene, presences: Prese
     if not target.anywhere:  # frames of another scene say nothing of how well the target is known
         _running_means(target, scene)
         _worst_moments(target)
-    most = lesser(target.belief + _LEEWAY * (target.state < LOST), MOST_ODDS)
+    # Several poor candidates on one spot add up to a fair belief, but a good past cannot make up for so poor a look.
+    is_plausible = target.state < LOST and target.candidates[greater(target.chosen, 0)].odds >= -_LEEWAY
+    most = lesser(target.belief + _LEEWAY * is_plausible, MOST_ODDS)
     found = _chance(lesser(log_odds(weights.found, floats_of(cues)), most))
     either = _TOUCHING * greater(cues.contact, cues.leap_lately / 2) ** 2
     confidence = (1 - either) * _chance(lesser(log_odds(weights.confidence, floats_of(cues)), most))
