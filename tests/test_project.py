@@ -23,6 +23,7 @@ def run(*arguments, folder):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_run(tmp_path):
     run("-m", "sketchtrack.cli", "demo", "--no-window", folder=tmp_path)
     [example] = blocks("python")

@@ -273,6 +273,7 @@ def test_real_flies_that_rest_for_all_or_nearly_all_of_a_clip(data, frames):
     assert on_own([clip.frames[number] for number in range(frames // 5)], clip.truth[: frames // 5]) > 0.99
 
 
+@pytest.mark.slow
 def test_real_animals(data):
     scores = [score_identity(survey_of(each).solve(), each.truth) for each in real_footage(data / "animals", (2,))]
     assert np.mean([score.on_own for score in scores]) >= 0.99 and max(score.false_doubt for score in scores) < 0.1

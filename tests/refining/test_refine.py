@@ -46,6 +46,7 @@ def _track_file(swelling, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("sam")
+@pytest.mark.slow
 def test_boxes_grow_with_the_object_and_every_tenth_frame_is_outlined(swelling):
     tracks = sketchtrack.refine(swelling.frames, {3: swelling.track, 4: {}})
     refined = tracks[3]
@@ -68,6 +69,7 @@ def test_a_track_that_slips_off_is_put_in_doubt_beside_one_that_has_no_keyframe(
 
 
 @pytest.mark.usefixtures("sam", "_track_file")
+@pytest.mark.slow
 def test_a_stopped_command_goes_on_to_the_same_result(capsys):
     def stop(done, total):
         if done == 2:

@@ -44,6 +44,14 @@ def predict_all(targets: Indices, scenes: Scenes, presences: Presences, fixed: F
 
 
 @routine
+def show_all(targets: Indices, presences: Presences) -> None:
+    """Where each target was last reported, between steps."""
+    for index in range(len(targets)):
+        target = target_at(targets[index])
+        show(target, get_pose(target.box), presences[index])
+
+
+@routine
 def propose_and_score(
     counter: Indices,
     targets: Indices,

@@ -21,9 +21,9 @@ from sketchtrack.engine.phases import (
     predict_all,
     propose_and_score,
     report,
+    show_all,
     update_and_judge,
 )
-from sketchtrack.engine.predict import show
 from sketchtrack.engine.settings import Settings
 from sketchtrack.engine.target import MOST_CANDIDATES, Workspace
 from sketchtrack.engine.track import TargetModel
@@ -94,8 +94,7 @@ class Stepper:
     def place(self, track: TargetModel, pixels: Pixels, box: Box, others: Sequence[TargetModel], rate: float) -> None:
         """At a box that is known to be right, which replaces the share `rate` of what has been learned."""
         target, pose, presences = track.target, pose_of(box), Presence.many(len(others))
-        for other, presence in zip(others, presences, strict=True):
-            show(other.target, get_pose(other.target.box), presence)
+        show_all(np.array([other.address for other in others], np.int64), presences)
         target.turned, target.confidence, target.lost = target.turned + target.anchor.angle, 1.0, False
         start(
             target, self.camera.picture(pixels), pose, rate, presences, -1, self._fixed[0].settings, scratch(Workspace)
@@ -149,6 +148,7 @@ def load_step() -> None:
         assign_all,
         update_and_judge,
         report,
+        show_all,
         forget_background,
         start_anywhere,
     )

@@ -32,6 +32,7 @@ class FusionSettings:
     slip: tuple[float, float] = (0.002, 0.3)  # its chance on any frame, and on a leap
     noticed: float = 25.0  # frames, within which people correct a slip
     most_lost: float = 0.3  # the share of a stretch that stands
+    gone_below: float = 0.3
     # The confidence's log-odds: by the passes' overlap, the better merit, nearness to mid-span, and change of size.
     confidence: tuple[float, ...] = (2.1, 0.75, -1.1, -2.6, 1.3)
     most_in_conflict: float = 0.4  # where the passes part, and neither reaches its far keyframe
@@ -104,7 +105,9 @@ def _before_slip(
         np.arange(-len(forward), 0) / settings.noticed
     )
     likely = int(np.searchsorted(np.cumsum(chances), chances.sum() / 2)) - 1
-    held = int(np.argmax(np.cumsum(settings.most_lost - forward[:, LOST]))) + 1  # after which it is too often lost
+    # A box that is flagged lost with a fair confidence is still following something, and that may be the target.
+    is_gone = forward[:, LOST] * (forward[:, CONFIDENCE] < settings.gone_below)
+    held = int(np.argmax(np.cumsum(settings.most_lost - is_gone))) + 1  # after which it is too often gone
     return min(max(min(likely, touched) if met else likely, met), held)
 
 

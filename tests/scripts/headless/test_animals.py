@@ -165,6 +165,7 @@ def test_bad_study_tables(refused, text, cause):
     assert cause in refused("study", "s.csv", "--out", "out") and not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_movement_loads_the_export(run):
     # It brings a second OpenCV, so it is best kept in an environment of its own.
     python = os.environ.get("SKETCHTRACK_MOVEMENT_PYTHON") or (importlib.util.find_spec("movement") and sys.executable)

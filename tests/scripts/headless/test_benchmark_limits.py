@@ -31,6 +31,7 @@ def test_each_case_is_made_and_one_of_each_command_is_measured(run, monkeypatch)
     assert [float(memory_share) for *_, memory_share in rows[1:]] == pytest.approx([1, 1], abs=0.2)
 
 
+@pytest.mark.slow
 def test_track_and_both_readers_are_timed_on_the_same_clip(run):
     printed = run("benchmark", "decoding", "--frames", 30, "--repeats", 1)
     rows = re.findall(r"^ ([a-zA-Z ,]+?) +\S+ +\S+ +(\d+) +(\S+) *$", printed, re.MULTILINE)

@@ -49,6 +49,7 @@ def follow(demo, run):
     return page
 
 
+@pytest.mark.slow
 def test_nine_boxes_become_a_training_set(follow):
     _, _, names = follow("training-sets.md")
     parts = [
@@ -67,6 +68,7 @@ def test_nine_boxes_become_a_training_set(follow):
     assert names["written"].classes == ["blue", "red", "yellow"]
 
 
+@pytest.mark.slow
 def test_a_clip_becomes_measurements(follow):
     text, _, names = follow("measurements.md")
     centres = TRUTH[:, 0, :2] + TRUTH[:, 0, 2:] / 2

@@ -85,7 +85,7 @@ def test_every_long_stay_on_somebody_else_is_led_to_by_worth_checking(footage_of
         user.page.keyboard.down("Shift")
         user.drag(box)
         user.page.keyboard.up("Shift")
-    user.settle()
+        user.settle()  # or what is tracked together would depend on the machine's speed
     for target, start in enumerate(STARTS, 1):
         truth = campus.truth_at(*start)
         is_wrong = (campus.overlaps(target, truth) < 0.2) & np.isfinite(truth[:, 0])

@@ -66,12 +66,15 @@ def act(user, rng):
 
 def come_to_rest(user):
     """On frame 20 of the Track step, with nothing half done and nothing left to track."""
+    user.settle()
+    user.page.wait_for_timeout(1000)  # an answer that is still on its way may go to its own frame
     user.press("Escape")
     user.page.locator(".brand").click()
     user.button("Track").click()
     user.go_to(20)
     if user.settle()["tracking"]["state"] == "stopped":
-        user.press("t")
+        with user.edit():
+            user.press("t")
     return user.settle()
 
 

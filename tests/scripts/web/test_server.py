@@ -250,6 +250,7 @@ def test_a_given_rate_is_obeyed_for_earlier_work_too_and_kept(folder, true_track
         assert read_tracks(folder / "run-edit1.csv").time[-1] == pytest.approx(39 / 240)
 
 
+@pytest.mark.slow
 def test_a_stream_that_gives_no_picture_holds_up_no_other_source(server, serve):
     camera, replies = serve(), []
     camera.stalled = True

@@ -151,6 +151,7 @@ def test_play_drag_track_correct_and_quit(open_window, footage, wait_until):
     assert (table.confidence[fits < 0.5] < DOUBT).all()
 
 
+@pytest.mark.slow
 def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, run, footage, wait_until):
     run("track", footage.path, "--box", footage.box(), "--box", footage.box(0, 1), "--out", "first.csv")
     original = Path("first.csv").read_bytes()
@@ -169,6 +170,7 @@ def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, ru
     assert list(saved("first-edit1.csv")) == sorted(swapped)
 
 
+@pytest.mark.slow
 def test_live_drags_pauses_and_outlasts_a_stall_and_a_restart(open_window, serve, wait_until):
     server, box = serve(), plain_clip(size=(160, 120)).truth[0, 0]
     user = open_window(
