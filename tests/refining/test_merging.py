@@ -51,6 +51,20 @@ def test_masks_lead_where_the_tracker_is_lost():
     assert refined.box[[11, 15, 25], 0].tolist() == [100, 200, 300] and refined.lost[12:].all()
 
 
+def test_a_mask_of_quite_another_size_moves_nothing_and_outlines_nothing():
+    for stray in (Box(0, 100, 400, 80), Box(300, 100, 15, 15)):
+        for lost in ((), range(12, 41)):
+            refined, outlines = merged(track(lost=lost), looks(BOX, stray, BOX))
+            assert np.allclose(refined.box, BOX) and 20 not in outlines and refined.confidence[20] < DOUBT
+
+
+def test_masks_of_the_first_size_still_mend_a_box_that_has_shrunk():
+    shrunk = track()
+    shrunk.box[1:, 2] = 20
+    refined, outlines = merged(shrunk, looks(BOX, BOX))
+    assert refined.box[20, 2] > 70 and 20 in outlines
+
+
 SIDES, PLACES = st.floats(0.5, 400), st.floats(-50, 400)
 
 

@@ -38,6 +38,7 @@ _LEAST_QUALITY = 0.4  # of a look that moves a box or gives an outline
 _SURE = 0.75  # of one that may lead a track that has strayed
 _DISPUTED = 0.4  # the overlap under which a mask contradicts the track
 _DISPUTED_CONFIDENCE = 0.5
+_MOST_RESIZE = 3.0  # the factor between sides past which a mask is of something else, however clean the model finds it
 
 
 def merged(
@@ -55,8 +56,9 @@ def merged(
     knows = ((agreement >= _LEAST_FIT) & (quality > 0))[anchor]
     is_adrift = (track.lost | (track.confidence < UNSURE)) & ~track.keyframe
     is_apart = agreement < SAME_OBJECT
-    is_usable = knows & (quality >= _LEAST_QUALITY) & ~is_apart
-    leads = knows & (quality >= _SURE) & is_apart & is_adrift[at]
+    is_plausible = knows & (_has_size_of(masks, track.box[at]) | _has_size_of(masks, masks[anchor]))
+    is_usable = is_plausible & (quality >= _LEAST_QUALITY) & ~is_apart
+    leads = is_plausible & (quality >= _SURE) & is_apart & is_adrift[at]
 
     edges, mask_edges = _edges(track.box), _edges(masks)
     room = np.where(track.keyframe[at, None], (edges[at] - mask_edges) / _sides(masks), 0)
@@ -77,7 +79,7 @@ def merged(
     known = np.union1d(at, np.flatnonzero(track.keyframe))
     edges += _between(track.frame, track.frame[known], corrections[known]) * _sides(track.box)
     # Where the tracker has strayed and the model has not, there are only the masks to go by.
-    is_seen = (quality >= _SURE) & knows & (is_usable | leads)
+    is_seen = (quality >= _SURE) & (is_usable | leads)
     is_led = (np.interp(track.frame, numbers, leads) > 0) & (np.interp(track.frame, numbers, is_seen) == 1) & is_adrift
     edges[is_led] = _between(track.frame[is_led], np.array(numbers), mask_edges)
 
@@ -91,6 +93,10 @@ def merged(
     )
     holds = is_seen | (is_usable & ~track.lost[at])
     return refined, {numbers[place]: seen[place].outline for place in np.flatnonzero(holds) if seen[place].outline}
+
+
+def _has_size_of(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return (np.abs(np.log(boxes[:, 2:] / others[:, 2:])) <= np.log(_MOST_RESIZE)).all(1)
 
 
 def _edges(boxes: np.ndarray) -> np.ndarray:
