@@ -162,7 +162,7 @@ def test_a_kill_keeps_the_last_edit_and_the_file_that_was_opened(open_window, ru
     for key in ("Right", "Right", "Left", "s"):
         time.sleep(0.5)  # of two keys between two of its polls, OpenCV keeps only the last
         user.press(key)
-    wait_until(lambda: saved("first-edit1.csv"))
+    wait_until(lambda: list(saved("first-edit1.csv")) not in ([], list(saved("first.csv"))))  # it begins as a copy
     user.process.kill()
     assert Path("first.csv").read_bytes() == original
     swapped = [row._replace(id=3 - row.id) if row.frame >= 25 else row for row in saved("first.csv")]
