@@ -52,7 +52,14 @@ class User:
         self._id = wait_until(self._find_window, 240)  # a cold cache compiles first
         wait_until(lambda: self.picture().std() > 10)
         self.do("windowfocus", "--sync", self._id)
+        wait_until(self._is_settled)
         self.point(5, 5)
+
+    def _is_settled(self):
+        """A new window is still moved and sized after it shows, which would take it from under the pointer."""
+        before = self.do("getwindowgeometry", self._id)
+        time.sleep(1)
+        return self.do("getwindowgeometry", self._id) == before
 
     def do(self, *words):
         command = ["xdotool", *map(str, words)]
