@@ -93,6 +93,12 @@ class TrackWriter:
                 self._file.truncate(self._length)
             fault.filename = str(self.path)
             raise
+        except KeyboardInterrupt:  # the rows may be out already, and `close` must not write them again
+            if self._is_pipe:
+                self._waiting.clear()
+            else:
+                self._file.truncate(self._length)
+            raise
         self._length += written
         self._waiting.clear()
 
