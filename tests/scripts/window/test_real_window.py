@@ -6,6 +6,7 @@ import signal
 import struct
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +98,16 @@ class User:
     def point_in_frame(self, x, y):
         layout = self.layout
         self.point(layout.picture.left + x * layout.scale, layout.picture.top + y * layout.scale)
+
+    @contextmanager
+    def moving_the_pointer(self):
+        moves = " ".join(f"mousemove --window {self._id} {100 + step % 200} 100 sleep 0.0002" for step in range(8000))
+        with subprocess.Popen(["xdotool", *moves.split()], env=self._env) as mover:
+            try:
+                time.sleep(0.5)
+                yield
+            finally:
+                mover.kill()
 
     def answered(self, *words):
         """Act, and wait until the window shows it, as a person would."""
@@ -233,11 +244,13 @@ def test_the_close_button_quits_and_saves(open_window, footage):
     assert [(row.frame, row.keyframe) for row in saved()] == [(7, True)]
 
 
-def test_ctrl_c_in_live_leaves_whole_outputs(open_window, serve, wait_until):
+@pytest.mark.parametrize("name", ["SIGINT", pytest.param("SIGTERM", marks=pytest.mark.slow)])
+def test_ctrl_c_in_live_leaves_whole_outputs_while_the_pointer_moves(open_window, serve, wait_until, name):
     user = open_window(
         "live", serve().url("rtsp"), "--box", "20,70,30,30", "--out", "tracks.csv", "--video", "seen.mp4"
     )
     wait_until(lambda: len(saved()) > 5)
-    user.process.send_signal(signal.SIGINT)
-    assert user.process.wait(60) == 130
+    with user.moving_the_pointer():
+        user.process.send_signal(getattr(signal, name))
+        assert user.process.wait(60) == 130
     assert count_packets(Path("seen.mp4")) == len(saved())
