@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import signal
 import sys
 import threading
 import warnings
@@ -12,11 +11,13 @@ from importlib import import_module
 
 from sketchtrack.cli.console import describe, say
 from sketchtrack.cli.groups import command_group
+from sketchtrack.cli.interrupts import heed_interrupts
 
 _NO_LIBGL = (
     "OpenCV cannot load a desktop library ({}). Install it (apt install libgl1 libglib2.0-0), or on a server run: "
     "pip uninstall -y opencv-python && pip install opencv-python-headless"
 )
+_INTERRUPTED = 130  # the exit status
 _OBJECTS_A_COLLECTION = 50_000  # at Python's 700, collecting takes a tenth of the start
 # The module of each command that is loaded without the others, so that it starts at once.
 _TRACKING = {name: name for name in ("demo", "track", "live", "play", "web", "study")}
@@ -28,11 +29,12 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must not fail a finished run
-    if _command_name(None) not in _NOT_TRACKING:
-        _announce_compiling()
-    for name in ("SIGTERM", "SIGHUP"):  # so that outputs are closed as they are on Ctrl-C
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    heed_interrupts()
+    try:
+        if _command_name(None) not in _NOT_TRACKING:
+            _announce_compiling()
+    except KeyboardInterrupt:  # importing numba takes a while
+        sys.exit(_INTERRUPTED)
     status = run_command()
     if any(thread.name == "sketchtrack reader" for thread in threading.enumerate()):  # a stalled LiveSource
         sys.stdout.flush()
@@ -46,7 +48,7 @@ def run_command(arguments: list[str] | None = None) -> int:
     try:
         return _load(_command_name(arguments))(arguments, prog_name="sketchtrack", standalone_mode=False) or 0
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return 1

@@ -4,13 +4,11 @@ The main thread only serves the window. The session has a thread of its own, so 
 being tracked, and no frame waits for the display.
 """
 
-import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 
@@ -66,31 +64,14 @@ def run_window(session: Session, title: str) -> None:
     with ThreadPoolExecutor(1, "sketchtrack session") as pool, closing(Screen(title, driver.size)) as screen:
         work = pool.submit(driver.run)
         try:
-            with _postponed_interrupts() as interrupts:
-                while not (work.done() or screen.closed or interrupts):
-                    if driver.canvases:
-                        screen.show(driver.canvases.pop())
-                    driver.events.extend(screen.events(_POLL_SECONDS))
-                    driver.size = screen.size
+            while not work.done() and not screen.closed:
+                if driver.canvases:
+                    screen.show(driver.canvases.pop())
+                driver.events.extend(screen.events(_POLL_SECONDS))
+                driver.size = screen.size
         finally:
             driver.stopping.set()
     work.result()
-
-
-@contextmanager
-def _postponed_interrupts() -> Iterator[list[int]]:
-    """List Ctrl-C and signals like it, and raise it on leaving. OpenCV swallows one raised in its mouse callback."""
-    arrived: list[int] = []
-    interrupting = [each for each in signal.Signals if signal.getsignal(each) is signal.default_int_handler]
-    try:
-        for each in interrupting:
-            signal.signal(each, lambda number, _: arrived.append(number))
-        yield arrived
-    finally:
-        for each in interrupting:
-            signal.signal(each, signal.default_int_handler)
-    if arrived:
-        raise KeyboardInterrupt
 
 
 def _is_move(event: Event) -> bool:

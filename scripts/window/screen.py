@@ -114,6 +114,7 @@ class Screen:
             self.show(self._canvas)
 
     def _on_mouse(self, code: int, x: int, y: int, flags: int, _: object) -> None:
+        """`interrupts` knows it by name, since OpenCV would swallow a Ctrl-C here."""
         if code in _POINTER_KINDS:
             pointer = Pointer(_POINTER_KINDS[code], x, y)
             is_dragging = pointer.kind == "move" and flags & cv2.EVENT_FLAG_LBUTTON

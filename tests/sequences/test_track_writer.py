@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 from contextlib import closing
 
@@ -35,6 +36,43 @@ def test_rows_wait_while_the_disk_is_full(tmp_path, monkeypatch):
             assert writer.waiting == 3 and read_tracks(writer.path) == ROWS[:1]
         writer.write(ROWS[4:])
         assert writer.waiting == 0 and read_tracks(writer.path) == ROWS
+
+
+class InterruptedOnce:
+    """A file on which Ctrl-C arrives just as a write returns."""
+
+    def __init__(self, file):
+        self._file = file
+
+    def __getattr__(self, name):
+        return getattr(self._file, name)
+
+    def write(self, content):
+        self.write = self._file.write
+        self.write(content)
+        raise KeyboardInterrupt
+
+
+def write_until_interrupted(path):
+    with closing(TrackWriter(path)) as writer:
+        writer.write(ROWS[:1])
+        writer._file = InterruptedOnce(writer._file)
+        with pytest.raises(KeyboardInterrupt):
+            writer.write(ROWS[1:])
+
+
+def test_ctrl_c_just_after_a_write_leaves_each_row_once(tmp_path):
+    write_until_interrupted(tmp_path / "t.csv")
+    assert read_tracks(tmp_path / "t.csv") == ROWS
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_ctrl_c_just_after_a_write_sends_each_row_down_a_pipe_once(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        write_until_interrupted(tmp_path / "pipe")
+        (tmp_path / "t.csv").write_bytes(pipe.read())
+    assert read_tracks(tmp_path / "t.csv") == ROWS
 
 
 @pytest.mark.parametrize("harm", ["file", "folder", "replaced"])
