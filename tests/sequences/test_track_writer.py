@@ -69,7 +69,7 @@ def test_ctrl_c_just_after_a_write_leaves_each_row_once(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
 def test_ctrl_c_just_after_a_write_sends_each_row_down_a_pipe_once(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         write_until_interrupted(tmp_path / "pipe")
         (tmp_path / "t.csv").write_bytes(pipe.read())
     assert read_tracks(tmp_path / "t.csv") == ROWS
