@@ -109,10 +109,10 @@ class Sources:
                 if entry.source:
                     stack.callback(self._close, entry)
 
-    def close_unwatched(self) -> None:
-        """Close the sources that no page has asked for lately, unless they have work under way."""
+    def close_unwatched(self, seconds: float = _UNWATCHED_SECONDS) -> None:
+        """Close the sources that no page has asked for in `seconds`, unless they have work under way."""
         for entry in list(self._entries.values()):
-            if entry.source and time.monotonic() > entry.asked_at + _UNWATCHED_SECONDS and not entry.source.is_busy:
+            if entry.source and time.monotonic() > entry.asked_at + seconds and not entry.source.is_busy:
                 try:
                     self._close(entry)
                 except (OSError, ValueError) as fault:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -139,6 +139,10 @@ class OpenStream:
         def make(sent: SentEdit) -> Outcome:
             done: Future[Outcome] = Future()
             self._edits.put((partial(self._make, request.tab, sent), done))
+            while self._thread.is_alive() and not done.done():
+                wait([done], _WAIT_SECONDS)
+            if not done.done():
+                raise ValueError("The stream was closed before that could be done.")
             return done.result()
 
         return self._tabs.take(request.tab, request.edits, make)

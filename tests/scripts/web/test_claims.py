@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 
 from sketchtrack.box import overlap
-from sketchtrack.cli.web import sources
 from sketchtrack.cli.web.jobs import exports
 from sketchtrack.protocols import DOUBT
 from sketchtrack.sequences.synthetic.clips import plain_clip
@@ -137,14 +136,13 @@ def test_rows_wait_while_the_file_cannot_be_written_and_a_deleted_file_comes_bac
     assert read_tracks(path).frame[0] == drawn_on
 
 
-def test_a_stream_with_targets_is_tracked_on_while_no_tab_shows_it(visit, serve, server, monkeypatch):
+def test_a_stream_with_targets_is_tracked_on_while_no_tab_shows_it(visit, serve, server):
     user = watch(visit, serve().url())
     user.drag(STILL_BOX)
     user.reads("#saving", "Recording to")
     address = user.page.url
     user.page.goto("about:blank")
-    monkeypatch.setattr(sources, "_UNWATCHED_SECONDS", 0)
-    server.sources.close_unwatched()
+    server.sources.close_unwatched(seconds=0)
     user.page.goto(address)
     user.reads(".targets li", "#1")
     user.button("Select #1").click()

@@ -17,6 +17,7 @@ import tifffile
 
 from sketchtrack.box import overlap
 from sketchtrack.cli.web import sources
+from sketchtrack.cli.web.messages import EditRequest
 from sketchtrack.cli.web.wording import in_page_words
 from sketchtrack.eval.benchmarks.footage.corrections import wait_for_tracking
 from sketchtrack.sequences.edits import autosave
@@ -155,9 +156,7 @@ def test_boxes_drawn_while_tracking_is_stopped_are_tracked_together(server, foot
     assert groups == [{1}] * 5 + [{1, 2}] * 4
 
 
-def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(
-    server, folder, footage, monkeypatch, wait_until
-):
+def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(server, folder, footage, wait_until):
     (folder / "stills").mkdir()
     for number in range(10):
         cv2.imwrite(str(folder / "stills" / f"{number}.png"), footage.clip.frame(number).image)
@@ -170,8 +169,7 @@ def test_a_folder_of_images_is_tracked_closed_when_unwatched_and_reopened(
         ),
         240,
     )
-    monkeypatch.setattr(sources, "_UNWATCHED_SECONDS", 0)
-    server.sources.close_unwatched()
+    server.sources.close_unwatched(seconds=0)
     state, rows = tab.state(), read_tracks(folder / "stills-tracks.csv")
     assert state["opening"] != opening and state["position"] == 6 and state["targets"][0]["keyframes"] == [0]
     assert overlap(rows.box, footage.clip.truth[:10, 1]).min() > 0.6
@@ -251,6 +249,15 @@ def test_a_given_rate_is_obeyed_for_earlier_work_too_and_kept(folder, true_track
 
 
 @pytest.mark.slow
+def test_an_edit_that_reaches_a_stream_as_it_closes_is_refused(server, serve, wait_until):
+    stream = server.sources.get(server.sources.add(serve().url()))
+    server.sources.close_unwatched(seconds=0)
+    request = EditRequest(tab="a", edits=[{"serial": 1, "edition": 0, "edit": {"kind": "undo"}}])
+    outcomes = []
+    threading.Thread(target=lambda: outcomes.extend(stream.take(request)), daemon=True).start()
+    assert "closed" in wait_until(lambda: outcomes)[0]["refusal"]
+
+
 def test_a_stream_that_gives_no_picture_holds_up_no_other_source(server, serve):
     camera, replies = serve(), []
     camera.stalled = True
