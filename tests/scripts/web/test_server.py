@@ -248,7 +248,6 @@ def test_a_given_rate_is_obeyed_for_earlier_work_too_and_kept(folder, true_track
         assert read_tracks(folder / "run-edit1.csv").time[-1] == pytest.approx(39 / 240)
 
 
-@pytest.mark.slow
 def test_an_edit_that_reaches_a_stream_as_it_closes_is_refused(server, serve, wait_until):
     stream = server.sources.get(server.sources.add(serve().url()))
     server.sources.close_unwatched(seconds=0)
@@ -258,6 +257,7 @@ def test_an_edit_that_reaches_a_stream_as_it_closes_is_refused(server, serve, wa
     assert "closed" in wait_until(lambda: outcomes)[0]["refusal"]
 
 
+@pytest.mark.slow
 def test_a_stream_that_gives_no_picture_holds_up_no_other_source(server, serve):
     camera, replies = serve(), []
     camera.stalled = True
